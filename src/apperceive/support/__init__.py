@@ -1,0 +1,1 @@
+"""Input checks, files, threads and progress: what every other package builds on."""
