@@ -1,37 +1,59 @@
-"""The one decorator behind every compiled kernel."""
+"""The decorators behind all compiled code.
+
+Compiled code is serial and cannot allocate: Python passes in the outputs and the work space. That
+lets Numba drop reference counting, whose atomic operations stall threads that share an array.
+"""
 
 import inspect
+import math
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, which vectorises them. NaN and infinity keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "_nrt": False,
+}
+
+
+def _stamped(function: Function) -> Function:
+    """Mark `function` with a checksum of its file and of the compiled code that the file imports."""
+    stamp = zlib.crc32(Path(inspect.getfile(function)).read_bytes())
+    for other in function.__globals__.values():
+        if inspect.isfunction(other) and other.__module__ != function.__module__:
+            stamp = zlib.crc32(getattr(other, "source_stamp", b""), stamp)
+    function.__dict__["source_stamp"] = stamp.to_bytes(4)
+    return function
 
 
 def kernel(function: Function) -> Function:
-    """Compile a serial kernel that releases the GIL and is cached on disk.
-
-    A kernel cannot allocate: its caller passes outputs and work space. That lets Numba drop
-    reference counting, whose atomic operations would stall threads that share an array.
-    Define a kernel after the kernels that it calls.
-    """
-    # Numba's cache watches only the kernel's own file, so the other files go into its name.
-    stamp = zlib.crc32(Path(inspect.getfile(function)).read_bytes())
-    for name in function.__code__.co_names:
-        stamp = zlib.crc32(getattr(function.__globals__.get(name), "source_stamp", b""), stamp)
-    function.__qualname__ += f"_{stamp:08x}"
-
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "_nrt": False}
-    compiled: Any = numba.njit(**options)(function)
-    compiled.source_stamp = stamp.to_bytes(4)
-    try:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    # Numba's cache watches only the kernel's own file, so its callees' files go into its name.
+    function.__qualname__ += "_" + _stamped(function).__dict__["source_stamp"].hex()
+    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
         compiled.enable_caching()
-    except RuntimeError:  # No folder is writable: compile once in each process.
-        return compiled
     return compiled
+
+
+def routine(function: Function) -> Function:
+    """Let kernels call a function. It compiles in half the time that a kernel would take."""
+    return register_jitable(no_cfunc_wrapper=True, **OPTIONS)(_stamped(function))
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Allocate on a cache line. With NumPy's 16 bytes, half of all vector loads span two lines."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(n_bytes + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)

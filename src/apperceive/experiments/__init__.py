@@ -1,0 +1,1 @@
+"""The theses' simulations and the built-in inputs of the demo."""

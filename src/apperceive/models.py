@@ -1,0 +1,25 @@
+"""Opening model files of every kind."""
+
+import importlib
+import os
+from typing import Any
+
+from apperceive.support.model_file import read_model
+
+# Imported only when a file asks for them.
+_KINDS = {
+    "cognit": ("apperceive.signals", "Cognit"),
+    "denoiser": ("apperceive.signals", "Denoiser"),
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the model that `model.save(path)` wrote. Nothing in the file is run."""
+    kind, state = read_model(path)
+    if kind not in _KINDS:
+        raise ValueError(f"{path} holds a model of the unknown kind {kind!r}. Upgrade apperceive.")
+    module, name = _KINDS[kind]
+    try:
+        return getattr(importlib.import_module(module), name)._from_state(state)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: its {kind} is incomplete ({error}).") from None

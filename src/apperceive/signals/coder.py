@@ -1,0 +1,149 @@
+"""A cognit whose every setting is known, and its state as it codes one stream."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apperceive.signals._feedback import code_with_feedback
+from apperceive.sparse.solver import Solver, WholeGram, adjoint
+from apperceive.statespace import Information, RandomWalk, RandomWalkFilter
+from apperceive.support.checks import Array, as_numbers, for_kernel, output_type, working_type
+from apperceive.support.threads import blocks, parallel_map, serial_blas
+
+ATTENTIONS = ("adaptive", "filter", "none")
+
+_BLOCK = 256  # Frames coded at a time, which bounds the memory.
+
+
+class Channel:
+    """How codes move and become frames: a dictionary and its noise, ready for the solver."""
+
+    def __init__(
+        self, atoms: Array, process_noise: ArrayLike, measurement_noise: ArrayLike
+    ) -> None:
+        self.atoms = atoms
+        self.process_noise = process_noise
+        self.measurement_noise = measurement_noise
+        self.model = RandomWalk(atoms, process_noise, measurement_noise)
+        self.right = adjoint(self.model.basis, self.model.basis.dtype)
+
+    @cached_property
+    def gram(self) -> WholeGram:
+        """The Gram matrix of one complete frame."""
+        return WholeGram(self.model.basis, self.right)
+
+    @cached_property
+    def power(self) -> Array:
+        """The matrix that turns weights into the Gram matrix's diagonal."""
+        return abs(self.right) ** 2
+
+
+@dataclass(frozen=True)
+class Coder:
+    """A channel and the prices of its atoms. With no feedback, every atom costs `alpha`."""
+
+    channel: Channel
+    alpha: float
+    adaptive: bool = False
+    feedback_gain: float = 0.15
+    persistence: float = 0.9
+
+    def encode(self, sequences: Array, n_jobs: int | None = None) -> Array:
+        """Code (n_sequences, n_frames, n_features) frames, each sequence from a fresh start."""
+        codes = np.empty(
+            (*sequences.shape[:2], len(self.channel.atoms)),
+            output_type(sequences, self.channel.right),
+        )
+        independent = self.channel.model.memoryless and not self.adaptive
+        runs = blocks(sequences.shape[1], _BLOCK if independent else sequences.shape[1])
+        parallel_map(
+            lambda place: CognitStream(self).fill(sequences[place], codes[place]),
+            [(index, run) for index in range(len(sequences)) for run in runs],
+            n_jobs,
+        )
+        return codes
+
+
+class CognitStream:
+    """Codes frames as they arrive, in constant memory. `Cognit.stream` makes one."""
+
+    def __init__(self, coder: Coder) -> None:
+        self._coder = coder
+        self._filter = RandomWalkFilter(coder.channel.model)
+        self._energy = np.zeros(len(coder.channel.atoms))
+        self._last_code = np.zeros(len(coder.channel.atoms), coder.channel.right.dtype)
+
+    def push(self, chunk: ArrayLike) -> Array:
+        """Return the codes of the next (n_frames, n_features) frames, or of one (n_features,).
+
+        However a sequence is cut into chunks, the codes are those of one `Cognit.transform`.
+        """
+        right, (n_atoms, n_features) = self._coder.channel.right, self._coder.channel.atoms.shape
+        if np.shape(chunk) == (0, n_features):
+            return np.empty((0, n_atoms), output_type(np.asarray(chunk), right))
+        shapes = {2: f"(n_frames, {n_features})", 1: f"({n_features},)"}
+        frames = as_numbers(chunk, "chunk", shapes=shapes, gaps=True)
+        if frames.shape[-1] != n_features:
+            raise ValueError(f"chunk must have {n_features} features; got shape {frames.shape}.")
+        if working_type(frames, right) != right.dtype:
+            raise ValueError("This stream is real but chunk is complex. Fit on complex frames.")
+        codes = np.empty((*frames.shape[:-1], n_atoms), output_type(frames, right))
+        with serial_blas():
+            self.fill(np.atleast_2d(frames), np.atleast_2d(codes))
+        return codes
+
+    def fill(self, frames: Array, codes: Array) -> None:
+        """Do the work of `push` on checked frames, writing into `codes`."""
+        done = 0
+        for block in blocks(len(frames), _BLOCK):
+            for posterior in self._filter.update(frames[block]):
+                coded = self._code(posterior)
+                codes[done : done + len(coded)] = coded
+                done += len(coded)
+
+    def _code(self, posterior: Information) -> Array:
+        coder, channel, weights = self._coder, self._coder.channel, posterior.weights
+        codes = posterior.vectors @ channel.right
+        coupled = posterior.left is not channel.model.basis
+        constant = bool((weights == weights[0]).all())
+        if coupled:
+            solver = Solver(posterior.left, channel.right)
+        elif channel.model.memoryless and constant and weights[0].all():
+            solver = self._shared_solver
+        else:
+            solver = self._own_solver
+        if not coder.adaptive:
+            solver.solve_rows(codes, np.full((1, codes.shape[1]), coder.alpha), weights)
+            return codes
+
+        if coupled:
+            diagonals = np.maximum(np.vecdot(channel.model.basis, posterior.left).real, 0)[None]
+        else:
+            diagonals = weights[: 1 if constant else None] @ channel.power
+        solved = code_with_feedback(
+            solver.gram,
+            solver.work,
+            weights,
+            for_kernel(diagonals, np.float64),
+            float(coder.alpha),
+            coder.feedback_gain / channel.model.noise_var,
+            float(coder.persistence),
+            not channel.model.memoryless,
+            self._energy,
+            np.empty_like(self._energy),
+            self._last_code,
+            codes,
+        )
+        solver.confirm(solved)
+        return codes
+
+    @cached_property
+    def _own_solver(self) -> Solver:
+        return Solver(self._coder.channel.model.basis, self._coder.channel.right)
+
+    @cached_property
+    def _shared_solver(self) -> Solver:
+        channel = self._coder.channel
+        return Solver(channel.model.basis, channel.right, channel.gram)

@@ -1,0 +1,222 @@
+"""Denoising a sampled signal with a cognit that learns from the signal itself."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from apperceive.signals.coder import ATTENTIONS
+from apperceive.signals.cognit import Cognit
+from apperceive.signals.framing import SIGNAL_SHAPES, Framer
+from apperceive.signals.noise_floor import noise_floor
+from apperceive.signals.search import Wishes, choose_coder
+from apperceive.signals.sliding import SlidingCoder
+from apperceive.support.checks import (
+    Array,
+    Floats,
+    Seed,
+    as_numbers,
+    check_choice,
+    check_count,
+    check_positive,
+    is_auto,
+    output_type,
+    rms,
+    working_type,
+)
+from apperceive.support.estimator import Model
+from apperceive.support.progress import stage
+from apperceive.support.threads import serial_blas
+
+MAX_FRAME_LENGTH = 4096
+_QUIETEST = 1e-6  # The least noise assumed, as a share of a channel's standard deviation.
+
+
+def denoise(
+    x: ArrayLike,
+    *,
+    attention: str = "adaptive",
+    frame_length: int | str = "auto",
+    noise_level: float | str = "auto",
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> Array:
+    """Return a real or complex signal with its white noise removed and its gaps filled.
+
+    x is (n_samples,) or (n_samples, n_channels), with NaN for a missing sample, and the result
+    has its shape and precision. Each channel gets a `Denoiser` of its own, which describes the
+    other parameters.
+    """
+    denoiser = Denoiser(
+        frame_length,
+        attention=attention,
+        noise_level=noise_level,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    return denoise_channels(x, denoiser)[0]
+
+
+def denoise_channels(x: ArrayLike, template: "Denoiser") -> tuple[Array, list["Denoiser"]]:
+    """Fit a copy of `template` to each channel of x; return the clean signal and the copies."""
+    x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+    channels = _channels(x)
+    clean, denoisers = np.empty(channels.shape, x.dtype), []
+    with stage("Denoising channels", len(channels)) as advance:
+        for channel, result in zip(channels, clean, strict=True):
+            denoisers.append(Denoiser(**template.get_params()))
+            result[:] = denoisers[-1].fit_transform(channel)
+            advance()
+    return np.ascontiguousarray(clean.T).reshape(x.shape), denoisers
+
+
+class Denoiser(TransformerMixin, Model):
+    """A `Framer` and a `Cognit`, chosen and learnt from a noisy sampled signal.
+
+    Each channel loses its mean and slow drift, is scaled to unit noise, cut into frames and
+    coded; the decoded frames are joined and the drift is put back. `fit` tries frame lengths from
+    8 to 1,024 with learnt atoms, waves and pulses, and keeps what it estimates to be most
+    accurate. The channels share the atoms, so their codes can be compared.
+
+    Parameters
+    ----------
+    frame_length, hop : int or "auto"
+        A hop can be given only with a frame length.
+    n_atoms : int or "auto"
+        A number also means that the atoms are learnt.
+    attention : {"adaptive", "filter", "none"}
+        As in `Cognit`. "adaptive" feeds back the atoms' energies alone, because the thesis's
+        filter blurs frames that slide.
+    noise_level : float or "auto"
+        The standard deviation of the noise. "auto" measures it on each channel of every signal
+        given, so a model suits recordings of any gain.
+    random_state : int, Generator or None
+    n_jobs : int, optional
+        Threads; all cores by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    framer_ : Framer
+    cognit_ : Cognit
+        Codes frames that are in units of the noise.
+    drift_width_ : float
+        The standard deviation, in samples, of the Gaussian mean that is taken as drift.
+    noise_level_ : (n_channels,)
+        Of the signal that `fit` saw.
+    """
+
+    kind = "denoiser"
+    fitted = ("drift_width_", "noise_level_")
+
+    def __init__(
+        self,
+        frame_length: int | str = "auto",
+        hop: int | str = "auto",
+        n_atoms: int | str = "auto",
+        attention: str = "adaptive",
+        noise_level: float | str = "auto",
+        *,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.frame_length = frame_length
+        self.hop = hop
+        self.n_atoms = n_atoms
+        self.attention = attention
+        self.noise_level = noise_level
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, x: ArrayLike, y: object = None) -> Self:
+        """Choose the frames, atoms and prices for (n_samples,) or (n_samples, n_channels) x."""
+        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+        wishes = self._wishes(len(x))
+        seed = int(np.random.default_rng(self.random_state).integers(2**63))
+        with serial_blas():
+            signals, _, self.noise_level_ = self._standardise(x)
+            sliding = choose_coder(signals, wishes, seed, self.n_jobs)
+        self.framer_ = Framer(sliding.frame_length, sliding.hop).fit(x)
+        self.cognit_ = Cognit.from_coder(sliding.coder, wishes.attention)
+        self.drift_width_ = float(sliding.drift_width)
+        return self
+
+    def transform(self, x: ArrayLike) -> Array:
+        """Return the clean signal, with the shape of x and no gaps."""
+        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+        with serial_blas():
+            sliding, (signals, means, levels) = self._sliding(x), self._standardise(x)
+            clean = sliding.clean(signals, self.n_jobs).T * levels + means
+        return (clean if np.iscomplexobj(x) else clean.real).astype(x.dtype).reshape(x.shape)
+
+    def encode(self, x: ArrayLike) -> Array:
+        """Return the (n_frames, n_atoms) codes, with a leading axis if x has channels.
+
+        They are in the units of x, and describe it less its mean and drift. Frame t starts at
+        sample `framer_.starts(len(x))[t]`.
+        """
+        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+        with serial_blas():
+            sliding, (signals, _, levels) = self._sliding(x), self._standardise(x)
+            codes = sliding.encode(signals, self.n_jobs)
+        codes *= levels[:, None, None]
+        return (codes if x.ndim == 2 else codes[0]).astype(output_type(x, codes), copy=False)
+
+    def _sliding(self, x: Array) -> SlidingCoder:
+        check_is_fitted(self)
+        coder = self.cognit_.coder(complex_frames=np.iscomplexobj(x))
+        return SlidingCoder(coder, self.framer_.hop, self.drift_width_)
+
+    def _standardise(self, x: Array) -> tuple[Array, Array, Floats]:
+        """Return (n_channels, n_samples) signals of zero mean and unit noise, means and levels."""
+        channels = _channels(x).astype(working_type(x), order="C")
+        means = np.nanmean(channels, axis=1)
+        channels -= means[:, None]
+        spreads = np.array([rms(channel, "x") for channel in channels])
+        if is_auto(self.noise_level):
+            levels = np.array([noise_floor(channel) for channel in channels])
+        else:
+            levels = np.full(len(channels), check_positive(self.noise_level, "noise_level"))
+        levels = np.maximum(levels, _QUIETEST * spreads)
+        return channels / np.where(levels > 0, levels, 1)[:, None], means, levels
+
+    def _wishes(self, n_samples: int) -> Wishes:
+        length, hop, n_atoms = (
+            None if is_auto(value := getattr(self, name)) else check_count(value, name)
+            for name in ("frame_length", "hop", "n_atoms")
+        )
+        if length is not None and length > (most := min(n_samples, MAX_FRAME_LENGTH)):
+            raise ValueError(
+                f"frame_length must be at most {most} for this signal of {n_samples} samples; "
+                f"got {length}."
+            )
+        if hop is not None and (length is None or hop > length):
+            raise ValueError(f"A hop of {hop} needs a frame_length of at least that; got {length}.")
+        return Wishes(check_choice(self.attention, "attention", ATTENTIONS), length, hop, n_atoms)
+
+    def _state(self) -> dict[str, Any]:
+        framer = self.framer_.get_params() | {"n_samples": self.framer_.n_samples_}
+        return super()._state() | {"framer": framer, "cognit": self.cognit_._state()}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        model, framer = super()._from_state(state), state["framer"]
+        model.cognit_ = Cognit._from_state(state["cognit"])
+        model.framer_ = Framer(framer["frame_length"], framer["hop"])
+        model.framer_.n_samples_ = framer["n_samples"]
+        return model
+
+
+def _channels(x: Array) -> Array:
+    """Return x as (n_channels, n_samples), if it has the look of a signal."""
+    channels = x.reshape(len(x), -1).T
+    if len(x) < 8 or len(channels) > len(x):
+        advice = " Time runs down the first axis: pass x.T." if len(channels) > len(x) else ""
+        raise ValueError(
+            f"x must have at least 8 samples, and no more channels than samples; "
+            f"got shape {x.shape}.{advice}"
+        )
+    if (empty := np.isnan(channels).all(axis=1)).any():
+        raise ValueError(f"Channel {empty.argmax()} of x holds no data: every sample is missing.")
+    return channels

@@ -1,0 +1,120 @@
+"""The noise levels of a cognit, from its frames."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apperceive.signals.coder import Channel, Coder
+from apperceive.signals.risk import fresh_generator, white_noise
+from apperceive.sparse.encode import encode_rows
+from apperceive.sparse.learner import unit_rows
+from apperceive.statespace import RandomWalk, fit_noise
+from apperceive.support.checks import Array, rms
+
+_QUIETEST = 1e-6  # The least noise assumed, as a share of the frames' root mean square.
+_SPELL = 8  # Frames over which the atoms in play are taken to stay the same.
+
+
+def excerpts(sequences: Array, n_frames: int, total: int) -> Array:
+    """Return evenly spread runs of up to `n_frames`, about `total` frames in all, in double."""
+    n_frames = min(n_frames, sequences.shape[1])
+    per_sequence = sequences.shape[1] // n_frames
+    n_runs = len(sequences) * per_sequence
+    chosen = np.linspace(0, n_runs - 1, min(n_runs, max(total // n_frames, 1))).astype(int)
+    index, run = np.divmod(chosen[:, None], per_sequence)
+    runs = sequences[index, run * n_frames + np.arange(n_frames)]
+    return runs.astype(np.promote_types(runs.dtype, np.float64), copy=False)
+
+
+def level_of(frames: Array) -> float:
+    """Return the root mean square that sets the scale of the settings; 1 for silence."""
+    return (0.0 if np.isnan(frames).all() else rms(frames, "frames")) or 1.0
+
+
+def measurement_noise(
+    sequences: Array, atoms: Array, process_noise: ArrayLike | None, *, overlapping: bool
+) -> float:
+    """Return the variance of the white noise on the frames.
+
+    This is the maximum-likelihood value under the random walk. That model takes whatever jumps
+    from frame to frame for noise, so where sparse codes leave far less unexplained, their residual
+    is used instead. It also is for frames that overlap or have gaps.
+    """
+    runs = excerpts(sequences, 256, 4096)
+    level = level_of(runs)
+    variance = _residual_variance(excerpts(sequences, 1, 256)[:, 0], atoms, level)
+    if runs.shape[1] > 1 and not overlapping and not np.isnan(runs).any():
+        fitted = process_noise is None or bool(np.isinf(process_noise).all())
+        model = RandomWalk(atoms, _unit_step(atoms, level) if fitted else process_noise, level**2)
+        likeliest = fit_noise([(model, runs)], process=fitted).measurement * level**2
+        variance = likeliest if variance > 0.8 * likeliest else variance
+    return max(variance, (_QUIETEST * level) ** 2)
+
+
+def process_noise(
+    sequences: Array, atoms: Array, measurement_noise: ArrayLike, *, in_play: bool
+) -> float:
+    """Return the maximum-likelihood variance of a code's step from one frame to the next.
+
+    The thesis lets every atom move. With `in_play`, only those move that a short spell of frames
+    uses, so that the many idle atoms do not make the filter slow on the few active ones.
+    """
+    runs = excerpts(sequences, _SPELL, 512) if in_play else excerpts(sequences, 256, 4096)
+    if runs.shape[1] < 2:
+        return np.inf
+    step = _unit_step(atoms, level_of(runs))
+    if in_play or np.isnan(runs).any():
+        channel = Channel(atoms, np.inf, measurement_noise)
+        sigma = np.sqrt(channel.model.noise_var)
+        codes = Coder(channel, 3 * sigma, adaptive=True).encode(runs, n_jobs=1)
+        noise = sigma * white_noise(runs.shape, np.iscomplexobj(runs), fresh_generator())
+        runs = np.where(np.isnan(runs), codes @ atoms + noise, runs)
+    cases = []
+    if in_play:
+        energies = (abs(codes) ** 2).sum(axis=1) * np.linalg.norm(atoms, axis=1) ** 2
+        for run, used in zip(runs, energies > 4 * runs.shape[1] * sigma**2, strict=True):
+            if used.any():
+                cases.append((RandomWalk(atoms[used], step, measurement_noise), run[None]))
+    cases = cases or [(RandomWalk(atoms, step, measurement_noise), runs)]
+    return fit_noise(cases, measurement=False).process * step
+
+
+def _unit_step(atoms: Array, level: float) -> float:
+    """Return a process noise in the right units, for the search to start from."""
+    return (level / (np.linalg.norm(atoms, axis=1).max() or 1.0)) ** 2
+
+
+def _residual_variance(frames: Array, atoms: Array, level: float) -> float:
+    """Return the noise variance that sparse codes of independent frames leave.
+
+    Generalised cross-validation picks alpha, at which the residual gives a first value (Reid,
+    Tibshirani and Friedman, 2016). The lasso's shrinkage inflates it, so it is then refitted with
+    the shrinkage lifted from the atoms that stand clear of the noise.
+    """
+    atoms, seen = unit_rows(atoms), ~np.isnan(frames)
+
+    def fit(codes: Array, prices: ArrayLike) -> tuple[float, float]:
+        freedom = (codes != 0).astype(float)
+        if np.iscomplexobj(codes):  # Shrinkage holds back the phase of a small coefficient.
+            freedom *= (1 + abs(codes) / (abs(codes) + prices)) / 2
+        misfit = np.sum(abs((frames - codes @ atoms)[seen]) ** 2)
+        return float(misfit), float(seen.sum() - freedom.sum())
+
+    variance, lowest, codes = level**2, np.inf, None
+    for alpha in 4 * level * 0.6 ** np.arange(30):
+        codes = encode_rows(frames, atoms, alpha, codes)
+        misfit, spare = fit(codes, alpha)
+        if spare <= 0.25 * seen.sum() or misfit / spare**2 > 1.02 * lowest:
+            break
+        if misfit / spare**2 < lowest:
+            variance, lowest = misfit / spare, misfit / spare**2
+    for _ in range(4):
+        sigma = max(np.sqrt(variance), _QUIETEST * level)
+        prices = np.sqrt(2 * np.log(len(atoms) + 1)) * sigma
+        codes = None
+        for _ in range(3):
+            lifted = prices if codes is None else prices / (1 + abs(codes / sigma) ** 2)
+            codes = encode_rows(frames, atoms, lifted, codes)
+        misfit, spare = fit(codes, lifted)
+        if spare > 0.25 * seen.sum():
+            variance = min(variance, misfit / spare)
+    return variance

@@ -1,0 +1,172 @@
+"""Choosing the frame length, the atoms and the prices for a noisy signal, from that signal alone.
+
+Adding fresh noise b to the signal, and subtracting a multiple of b from another copy, gives two
+copies whose noise is independent. Each candidate learns from the first and cleans it, and is scored
+against the second. The score is its squared error plus a constant, and so includes the cost of
+atoms that have learnt the noise.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from apperceive.signals import atoms as dictionaries
+from apperceive.signals import noise_levels
+from apperceive.signals.calibration import Request, price_moves
+from apperceive.signals.coder import Channel, Coder
+from apperceive.signals.framing import cut, frame_starts
+from apperceive.signals.risk import descend, fresh_generator, group_means, is_better, switch
+from apperceive.signals.sliding import SlidingCoder, remove_drift
+from apperceive.support.checks import Array, Floats
+from apperceive.support.progress import stage
+from apperceive.support.threads import parallel_map
+
+_EXCERPT, _SEARCHED = 8192, 65536  # The search sees this many samples, in runs of the first size.
+_ADDED_NOISE = 0.5
+_SEARCH_BATCHES, _FINAL_BATCHES = 40, 120
+_MARGIN = 0.25  # Standard errors by which a candidate must win.
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The checked parameters of a denoiser. None leaves a value to the search."""
+
+    attention: str
+    frame_length: int | None
+    hop: int | None  # only with a frame length
+    n_atoms: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    sliding: SlidingCoder
+    learnt: bool
+    risk: Floats
+
+
+def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) -> SlidingCoder:
+    """Return the best coder for (n_channels, n_samples) signals of zero mean and unit noise."""
+    search = _Search(signals, wishes, seed, n_jobs)
+    with stage("Choosing the frame length and the atoms", 4) as advance:
+        fixed = search.fixed_candidates()
+        advance()
+        learnt = search.learnt_candidates()
+        advance()
+        winner = _best([search.tune(_best(family)) for family in (fixed, learnt) if family])
+        advance()
+        sliding, channel = winner.sliding, winner.sliding.coder.channel
+        if winner.learnt:
+            rest, length = remove_drift(signals, sliding.drift_width), sliding.frame_length
+            atoms = dictionaries.learn(rest, length, channel.atoms, _FINAL_BATCHES, seed, n_jobs)
+            channel = Channel(atoms, channel.process_noise, 1.0)
+    # Beyond these overlaps, the gain is under a tenth of a decibel.
+    overlap = 16 if winner.learnt and not np.iscomplexobj(signals) else 8
+    hop = wishes.hop or max(sliding.frame_length // overlap, 1)
+    return replace(sliding, coder=replace(sliding.coder, channel=channel), hop=hop)
+
+
+def _best(candidates: list[_Candidate]) -> _Candidate:
+    best = candidates[0]
+    for candidate in candidates[1:]:
+        if is_better(candidate.risk, best.risk, _MARGIN):
+            best = candidate
+    return best
+
+
+class _Search:
+    """The two noisy copies, and the candidates that are scored on them."""
+
+    def __init__(self, signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) -> None:
+        self.wishes, self.seed, self.n_jobs = wishes, seed, n_jobs
+        self.is_complex = np.iscomplexobj(signals)
+        budget = _SEARCHED // (1 + self.is_complex)
+        run = budget if signals.size <= budget else max(_EXCERPT, 8 * (wishes.frame_length or 0))
+        runs = noise_levels.excerpts(signals[..., None], run, budget)[..., 0]
+        noise, quadrature = fresh_generator(seed).normal(size=(2, *runs.shape))
+        if self.is_complex:
+            noise = (noise + 1j * quadrature) / np.sqrt(2)
+        unit = np.hypot(1, _ADDED_NOISE)
+        self.noisier = (runs + _ADDED_NOISE * noise) / unit
+        self.witness = (runs - noise / _ADDED_NOISE) / unit
+
+    def fixed_candidates(self) -> list[_Candidate]:
+        """Score the dictionaries that need no learning."""
+        if self.wishes.n_atoms is not None:
+            return []
+        lengths = self._lengths(8, 16, 32, 64, 128, 256, 512, 1024)
+        jobs = [partial(dictionaries.waves, n, self.is_complex) for n in lengths]
+        if not self.is_complex:
+            jobs += [
+                partial(dictionaries.pulses, n) for n in self._lengths(32, 64) if 8 <= n <= 128
+            ]
+        return self._all(lambda make: self._score(make(), learnt=False), jobs)
+
+    def learnt_candidates(self) -> list[_Candidate]:
+        """Score learnt dictionaries over frame lengths, and then over sizes at the best length."""
+        found = self._all(self._learn, self._lengths(16, 32, 64, 128) or self._lengths(8))
+        for length in () if self.wishes.frame_length else (256, 512, 1024):
+            # Long frames are dear. They are tried only while the risk is falling with the length.
+            recent = [c for c in found if 2 * c.sliding.frame_length >= length]
+            if recent and not is_better(_best(found[:-1] or found).risk, recent[-1].risk, 1.0):
+                found += self._all(self._learn, self._lengths(length))
+        if found and self.wishes.n_atoms is None:
+            n_atoms, length = _best(found).sliding.coder.channel.atoms.shape
+            found += self._all(partial(self._learn, length), [n_atoms // 2, 2 * n_atoms])
+        return found
+
+    def tune(self, candidate: _Candidate) -> _Candidate:
+        """Return the candidate with its drift and prices moved for as long as the risk falls."""
+        start, length = candidate.sliding.coder, candidate.sliding.frame_length
+        widths = [switch("drift_width", width * length) for width in (np.inf, 4, 0.5)]
+        sliding, risk = descend(candidate.sliding, widths, self._risk, _MARGIN, candidate.risk)
+        moves = price_moves(Request(self.wishes.attention, persistence=0), start)
+        if start.adaptive:
+            moves.insert(0, switch("persistence", 1 - start.persistence))
+        coder, risk = descend(
+            start, moves, lambda trial: self._risk(replace(sliding, coder=trial)), _MARGIN, risk
+        )
+        return _Candidate(replace(sliding, coder=coder), candidate.learnt, risk)
+
+    def _lengths(self, *lengths: int) -> list[int]:
+        if self.wishes.frame_length:
+            return [self.wishes.frame_length]
+        return [n for n in lengths if n <= max(self.noisier.shape[1] // 4, 8)]
+
+    def _all(self, make: Callable[..., _Candidate | None], jobs: Iterable) -> list[_Candidate]:
+        return [found for found in parallel_map(make, list(jobs), self.n_jobs) if found]
+
+    def _learn(self, length: int, n_atoms: int | None = None) -> _Candidate | None:
+        usual = min(length, 64 if self.is_complex else 128, max(self.noisier.size // 128, 8))
+        n_atoms = self.wishes.n_atoms or n_atoms or usual
+        rest = remove_drift(self.noisier, length)
+        atoms = dictionaries.learn(rest, length, n_atoms, _SEARCH_BATCHES, self.seed, self.n_jobs)
+        return self._score(atoms, learnt=True)
+
+    def _score(self, atoms: Array, *, learnt: bool) -> _Candidate | None:
+        """Return the candidate at usual prices, or None if its codes are far from sparse."""
+        length, attention = atoms.shape[1], self.wishes.attention
+        hop = self.wishes.hop or max(length // 8, 1)
+        drift_width = length if learnt else 4 * length
+        starts = frame_starts(self.noisier.shape[1], length, hop)[:256]
+        frames = cut(remove_drift(self.noisier, drift_width), starts, length)
+        process_noise = np.inf
+        if attention == "filter":
+            process_noise = noise_levels.process_noise(frames, atoms, 1.0, in_play=False)
+        channel = Channel(atoms, process_noise, 1.0)
+        if attention == "adaptive":
+            # A wave stays in its atom as the frame slides; a pulse moves on to another.
+            persistence = float(self.is_complex or channel.gram.orthogonal)
+            coder = Coder(channel, 2.2 if self.is_complex else 3.2, True, 0.45, persistence)
+        else:
+            coder = Coder(channel, 1.3 if self.is_complex else 1.7)
+        if not channel.gram.orthogonal and self.wishes.n_atoms is None:
+            codes = coder.encode(noise_levels.excerpts(frames, 1, 16), n_jobs=1)
+            if np.count_nonzero(codes) > (20 if self.is_complex else 50) * len(codes):
+                return None
+        sliding = SlidingCoder(coder, hop, drift_width)
+        return _Candidate(sliding, learnt, self._risk(sliding))
+
+    def _risk(self, sliding: SlidingCoder) -> Floats:
+        return group_means(abs(sliding.clean(self.noisier, self.n_jobs) - self.witness) ** 2)

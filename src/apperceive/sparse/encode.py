@@ -1,0 +1,101 @@
+"""Sparse codes of independent rows."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apperceive.sparse.solver import Solver, WholeGram, adjoint, as_dictionary
+from apperceive.support.checks import Array, as_numbers, for_kernel, output_type, working_type
+from apperceive.support.threads import blocks, parallel_map, serial_blas
+
+
+def sparse_encode(
+    X: ArrayLike,
+    dictionary: ArrayLike,
+    alpha: ArrayLike,
+    *,
+    init: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> Array:
+    """Return the code z of each row x that minimises ½‖x − z @ dictionary‖² + Σ alpha_j |z_j|.
+
+    The solver is exact: every row meets the optimality conditions to rounding.
+
+    Parameters
+    ----------
+    X : (n_samples, n_features) or (n_features,), real or complex
+        NaN marks a missing entry, which is left out of the norm; `Z @ dictionary` fills it in.
+    dictionary : (n_atoms, n_features), real or complex
+        Atoms need not have unit norm, differ from each other or be non-zero.
+    alpha : float, (n_atoms,) or (n_samples, n_atoms)
+        The non-negative price of each atom, in the units of X.
+    init : same shape as the result, optional
+        Codes to start from. A start changes the time taken, not the optimum.
+    n_jobs : int, optional
+        Threads; all cores by default. The result does not depend on it.
+
+    Returns
+    -------
+    Z : (n_samples, n_atoms) or (n_atoms,)
+        In the precision of X, and complex if X or the dictionary is.
+    """
+    X = as_numbers(X, "X", shapes={2: "(n_samples, n_features)", 1: "(n_features,)"}, gaps=True)
+    atoms = as_dictionary(dictionary, X.shape[-1])
+    shape = (*X.shape[:-1], len(atoms))
+    if init is not None:
+        init = as_numbers(init, "init", shapes={len(shape): str(shape)})
+        if init.shape != shape or working_type(X, atoms, init) != working_type(X, atoms):
+            raise ValueError(
+                f"init must have the shape {shape} of the codes, and be real if they are; "
+                f"got {init.dtype} of shape {init.shape}."
+            )
+        init = np.atleast_2d(init)
+    codes = encode_rows(np.atleast_2d(X), atoms, _as_prices(alpha, shape), init, n_jobs)
+    return codes.reshape(shape)
+
+
+def _as_prices(alpha: ArrayLike, shape: tuple[int, ...]) -> Array:
+    prices = as_numbers(alpha, "alpha", shapes={0: "()", 1: "(n_atoms,)", 2: str(shape)})
+    if prices.shape not in ((), shape[-1:], shape):
+        raise ValueError(
+            f"alpha must be a number, or have shape {shape[-1:]} or {shape}; got {prices.shape}."
+        )
+    if prices.dtype.kind == "c" or prices.min() < 0:
+        raise ValueError(f"alpha must be real and non-negative; got {prices.min()}.")
+    return prices
+
+
+def encode_rows(
+    X: Array, atoms: Array, alpha: ArrayLike, init: Array | None = None, n_jobs: int | None = None
+) -> Array:
+    """Do the work of `sparse_encode` on arrays that are already checked."""
+    dtype, n_atoms = working_type(X, atoms), len(atoms)
+    left, right = for_kernel(atoms, dtype), adjoint(atoms, dtype)
+    prices = np.asarray(alpha) if np.ndim(alpha) == 2 else np.full((1, n_atoms), alpha)
+    codes = np.empty((len(X), n_atoms), output_type(X, atoms))
+
+    def encode_block(block: slice, gram: WholeGram | None) -> None:
+        x, observed = X[block], None
+        if np.isnan(x).any():
+            observed, gram = ~np.isnan(x), None
+            x = np.where(observed, x, 0)
+        z = np.matmul(x, right, out=codes[block] if codes.dtype == dtype else None)
+        Solver(left, right, gram).solve_rows(
+            z,
+            prices[block] if len(prices) > 1 else prices,
+            observed,
+            None if init is None else init[block],
+        )
+        if codes.dtype != dtype:
+            codes[block] = z
+
+    if len(X) == 1:
+        encode_block(slice(0, 1), None)
+        return codes
+    # Blocks take a millisecond or so, and do not depend on the number of threads.
+    size = max(64, 2**16 // (n_atoms * (4 if dtype.kind == "c" else 1)))
+    with serial_blas():
+        gram = None
+        if 32 * len(X) > n_atoms:  # Otherwise most of its rows would never be read.
+            gram = WholeGram(left, right)
+        parallel_map(lambda block: encode_block(block, gram), blocks(len(X), size), n_jobs)
+    return codes

@@ -1,0 +1,137 @@
+"""The exact lasso solver, real or complex, for the packages that build on sparse coding."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from apperceive.sparse._active_set import Work, make_work
+from apperceive.sparse._complex_lasso import solve_complex
+from apperceive.sparse._gram import Gram, reweight
+from apperceive.sparse._real_lasso import solve_real
+from apperceive.support.checks import Array, Floats, as_numbers, for_kernel
+from apperceive.support.jit import OPTIONS, aligned_empty, kernel, routine
+
+MAX_ATOMS = 2**14  # whose Gram matrix takes 2 GiB if real
+
+
+def as_dictionary(dictionary: object, n_features: int | None = None) -> Array:
+    """Check a dictionary, and that its atoms are as long as the rows that it is to code."""
+    atoms = as_numbers(dictionary, "dictionary", shapes={2: "(n_atoms, n_features)"})
+    if n_features not in (None, atoms.shape[1]):
+        advice = " Atoms are rows: pass dictionary.T." if len(atoms) == n_features else ""
+        raise ValueError(
+            f"The dictionary must have shape (n_atoms, {n_features}) to match the data; "
+            f"got {atoms.shape}.{advice}"
+        )
+    if len(atoms) > MAX_ATOMS:
+        raise ValueError(f"A dictionary may have at most {MAX_ATOMS} atoms; got {len(atoms)}.")
+    return atoms
+
+
+def _descend(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work) -> bool:
+    """Run the solver for the type of c. A kernel compiles only that one."""
+    return (solve_complex if np.iscomplexobj(c) else solve_real)(gram, c, alpha, z, work)
+
+
+@overload(_descend, strict=False, jit_options=OPTIONS)
+def _pick_solver(*argument_types: types.Array) -> Callable[..., bool]:
+    return solve_complex if isinstance(argument_types[1].dtype, types.Complex) else solve_real
+
+
+@routine
+def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work) -> bool:
+    """Overwrite the start z with the minimiser of ½ z·G·zᴴ − Re(z·cᴴ) + Σ alpha_j |z_j|.
+
+    Returns whether it was reached. A start that leads into a singular corner is given up for zero.
+    """
+    if gram.orthogonal:
+        for j in range(len(z)):
+            size = np.sqrt(c[j].real * c[j].real + c[j].imag * c[j].imag)
+            z[j] = c[j] * ((1 - alpha[j] / size) / gram.rows[j, j].real) if size > alpha[j] else 0.0
+        return True
+    for _ in range(2):
+        if _descend(gram, c, alpha, z, work):
+            return True
+        for j in range(len(z)):
+            z[j] = 0.0
+    return False
+
+
+@kernel
+def _solve_rows(
+    gram: Gram, work: Work, weights: Floats, alpha: Floats, starts: Array, codes: Array
+) -> bool:
+    c, solved = work.correlations, True
+    for t in range(len(codes)):
+        z = codes[t]
+        for j in range(len(c)):
+            c[j], z[j] = z[j], 0.0
+        if t < len(starts):
+            for j in range(len(c)):
+                z[j] = starts[t, j]
+        if t < len(weights):
+            reweight(gram, weights[t])
+        solved &= solve(gram, c, alpha[min(t, len(alpha) - 1)], z, work)
+    return solved
+
+
+class WholeGram:
+    """Every row of G = left · right, for the many rows of a batch to share."""
+
+    def __init__(self, left: Array, right: Array) -> None:
+        self.rows = np.matmul(left, right, out=aligned_empty((len(left), len(left)), right.dtype))
+        self.orthogonal = False
+        if len(left) <= left.shape[1]:
+            norms = np.sqrt(abs(self.rows.diagonal()))
+            overlaps = abs(self.rows) > 1e-13 * np.outer(norms, norms)
+            self.orthogonal = np.count_nonzero(overlaps) == np.count_nonzero(norms)
+
+
+class Solver:
+    """One thread's solver for lassos whose Gram matrix is G = left · diag(weights) · right.
+
+    Threads may share one `whole` as long as the weights stay at one.
+    """
+
+    def __init__(self, left: Array, right: Array, whole: WholeGram | None = None) -> None:
+        n_atoms, rank = left.shape
+        rows = whole.rows if whole else aligned_empty((n_atoms, n_atoms), right.dtype)
+        known, orthogonal = np.full(n_atoms, bool(whole)), bool(whole and whole.orthogonal)
+        self.gram = Gram(
+            for_kernel(left, right.dtype), np.ones(rank), right, rows, known, orthogonal
+        )
+        self.work = make_work(n_atoms, rank, right.dtype)
+
+    def solve_rows(
+        self, codes: Array, alpha: Array, weights: Array | None = None, starts: Array | None = None
+    ) -> None:
+        """Overwrite each row of correlations in `codes` with its code.
+
+        `alpha` is (1, n_atoms) or (n_rows, n_atoms), and `weights` is (n_rows, rank).
+        """
+        self.confirm(
+            _solve_rows(
+                self.gram,
+                self.work,
+                np.empty((0, 0)) if weights is None else for_kernel(weights, np.float64),
+                for_kernel(alpha, np.float64),
+                codes[:0] if starts is None else for_kernel(starts, codes.dtype),
+                codes,
+            )
+        )
+
+    @staticmethod
+    def confirm(solved: bool) -> None:
+        """Raise unless a kernel reached every optimum."""
+        if not solved:
+            raise ValueError(
+                "The optimum cannot be reached in double precision: alpha is too small for atoms "
+                "that so nearly depend on each other. Raise alpha, or remove such atoms."
+            )
+
+
+def adjoint(matrix: Array, dtype: np.dtype) -> Array:
+    """Return the conjugate transpose, laid out for a `Solver`."""
+    return np.conjugate(matrix.T, out=aligned_empty(matrix.shape[::-1], dtype))

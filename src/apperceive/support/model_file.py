@@ -1,0 +1,69 @@
+"""The model file: one .npz of plain arrays, with a JSON header that says where each belongs."""
+
+import json
+import math
+import os
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from apperceive.support.atomic import atomic_write
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 2**32
+
+_PRODUCT = "apperceive"
+
+
+def write_model(path: str | os.PathLike[str], kind: str, state: dict[str, Any]) -> None:
+    """Save `state`: nested dictionaries of None, numbers, strings and arrays."""
+    arrays: dict[str, Any] = {}
+
+    def pack(value: Any, name: str) -> Any:
+        if isinstance(value, dict):
+            return {key: pack(item, f"{name}.{key}") for key, item in value.items()}
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, None | str | int) or (
+            isinstance(value, float) and math.isfinite(value)
+        ):
+            return value
+        arrays[name] = np.asarray(value)
+        return {"$array": name}
+
+    header = {"product": _PRODUCT, "format_version": FORMAT_VERSION, "kind": kind}
+    text = json.dumps(header | {"state": pack(state, "state")})
+    with atomic_write(path) as file:
+        np.savez(file, allow_pickle=False, header=np.array(text), **arrays)
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
+    """Return the kind and the state that `write_model` saved."""
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:  # noqa: PTH123
+            if sum(item.file_size for item in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError("past the size limit")
+
+            def unpack(entry: dict[str, Any]) -> Any:
+                if "$array" not in entry:
+                    return entry
+                array = archive[entry["$array"]]
+                return array if array.ndim else array.item()
+
+            header = json.loads(archive["header"].item(), object_hook=unpack)
+            if header["product"] != _PRODUCT:
+                raise ValueError("foreign")
+            if (version := header["format_version"]) <= FORMAT_VERSION:
+                return str(header["kind"]), dict(header["state"])
+    except OSError as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise ValueError(
+            f"{path} is not an apperceive model file, or is damaged. "
+            "Write one with model.save() or a `learn` command."
+        ) from None
+    raise ValueError(
+        f"{path} has model format {version}, and this apperceive reads up to {FORMAT_VERSION}. "
+        "Upgrade apperceive."
+    )
