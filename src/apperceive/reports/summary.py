@@ -1,0 +1,93 @@
+"""What a `signal` command did, as text for people and as JSON for programs."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from apperceive.reports.table import Table
+from apperceive.signals import Denoiser
+from apperceive.support.checks import Array
+from apperceive.support.signal_files import SignalFile
+
+_LISTED_CHANNELS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A signal and, for each of its channels, the denoiser and the noise level that it met."""
+
+    signal: SignalFile
+    denoisers: Sequence[Denoiser]
+    noise_levels: Sequence[float]
+    clean: Array | None  # None if the command had no need of it.
+
+    @classmethod
+    def separate(cls, signal: SignalFile, denoisers: Sequence[Denoiser], clean: Array) -> Self:
+        """Describe channels that were each given a denoiser of their own."""
+        return cls(signal, denoisers, [float(d.noise_level_[0]) for d in denoisers], clean)
+
+    @classmethod
+    def shared(cls, signal: SignalFile, denoiser: Denoiser, clean: Array | None = None) -> Self:
+        """Describe channels under one denoiser, which may have learnt from another signal."""
+        levels = denoiser._standardise(signal.samples)[2].tolist()
+        return cls(signal, [denoiser] * len(levels), levels, clean)
+
+    def channels(self) -> list[dict[str, Any]]:
+        """Return the facts about each channel."""
+        samples = self.signal.samples
+        n_missing = np.isnan(samples).reshape(len(samples), -1).sum(axis=0).tolist()
+        return [
+            {
+                "name": name,
+                "noise_level": level,
+                "attention": denoiser.attention,
+                "frame_length": denoiser.framer_.frame_length,
+                "hop": denoiser.framer_.hop,
+                "n_frames": len(denoiser.framer_.starts(len(samples))),
+                "n_atoms": len(denoiser.cognit_.dictionary_),
+                "n_missing": missing,
+            }
+            for name, denoiser, level, missing in zip(
+                self.signal.channel_names, self.denoisers, self.noise_levels, n_missing, strict=True
+            )
+        ]
+
+    def headline(self) -> str:
+        """Return the size, kind and rate of the signal in words."""
+        samples, rate, n = self.signal.samples, self.signal.sample_rate, len(self.denoisers)
+        kind = "complex" if np.iscomplexobj(samples) else "real"
+        timing = f"at {rate:,.10g} Hz" if rate else "at an unknown rate"
+        return f"{len(samples):,} {kind} samples {timing}, in {n} channel{'s' * (n > 1)}"
+
+    def table(self) -> Table:
+        """Return a row for each of the first channels."""
+        gaps = "Missing samples" if self.clean is None else "Samples filled"
+        counts = ("frame_length", "hop", "n_frames", "n_atoms", "n_missing")
+        rows = [
+            (facts["name"], f"{facts['noise_level']:.3g}", *(f"{facts[key]:,}" for key in counts))
+            for facts in self.channels()[:_LISTED_CHANNELS]
+        ]
+        if (more := len(self.denoisers) - len(rows)) > 0:
+            rows.append((f"and {more} more", "", *[""] * len(counts)))
+        header = ("Channel", "Noise level", "Frame length", "Hop", "Frames", "Atoms", gaps)
+        return Table(header, rows)
+
+    def to_text(self, files: Mapping[str, Path | None]) -> str:
+        """Return a few lines, given the "input", "output" and "report" files."""
+        wrote = " and ".join(str(files[role]) for role in ("output", "report") if files[role])
+        return f"{files['input']}: {self.headline()}\n{self.table().to_text()}\nWrote {wrote}"
+
+    def to_json(self, files: Mapping[str, Path | None]) -> str:
+        """Return one strict JSON object, with every channel."""
+        facts = {
+            **{role: path and str(path) for role, path in files.items()},
+            "n_samples": len(self.signal.samples),
+            "sample_rate": self.signal.sample_rate,
+            "complex": np.iscomplexobj(self.signal.samples),
+            "channels": self.channels(),
+        }
+        return json.dumps(facts, indent=2, allow_nan=False)
