@@ -194,3 +194,10 @@ def test_a_stopped_run_leaves_the_old_output(run, monkeypatch, error, status, me
     code, out, err = run("signal", "denoise", "in.npy", "out.npy")
     assert (code, out, err.strip()) == (status, "", message)
     assert Path("out.npy").read_text() == "old"
+
+
+def test_an_error_caused_by_ctrl_c_counts_as_ctrl_c(run, monkeypatch):
+    error = SystemError("raised while unwinding")
+    error.__context__ = KeyboardInterrupt()
+    monkeypatch.setattr(Denoiser, "fit", fail_with(error))
+    assert run("signal", "learn", "in.npy", "out.npz") == (130, "", "")

@@ -27,11 +27,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             app(arguments, prog_name="apperceive")
-    except (ValueError, OSError, MemoryError) as error:
+    except (Exception, KeyboardInterrupt) as error:
+        if _is_interrupt(error):
+            sys.exit(130)
+        if not isinstance(error, ValueError | OSError | MemoryError):
+            raise
         typer.echo(f"Error: {str(error) or 'Out of memory.'}", err=True)
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Return whether Ctrl-C is behind an error; inside a compiler or an import it causes others."""
+    if error is None:
+        return False
+    return isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__context__)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
