@@ -81,8 +81,8 @@ def attention_section() -> Section:
         ),
         Picture(
             "Error as the frames arrive",
-            "The mean over the sequences; lower is better. Attention has nothing to go on at the "
-            "first frame, and gains as the evidence gathers.",
+            "The mean over the sequences; lower is better. With attention the error falls over "
+            "the first few frames, as the evidence gathers.",
             plot_errors({kind: error.mean(axis=0) for kind, error in errors.items()}),
         ),
     ]
