@@ -6,8 +6,7 @@ from pathlib import Path
 from apperceive.models import load
 from apperceive.signals import Denoiser
 from apperceive.support.checks import check_positive
-from apperceive.support.signal_files import SignalFile, read_signal
-from apperceive.support.signal_files.writing import _check_target, _naming
+from apperceive.support.signal_files import SignalFile, read_signal, writing
 
 MODEL_SUFFIXES = (".npz",)
 PAGE_SUFFIXES = (".html", ".htm")
@@ -43,7 +42,6 @@ def check_output(path: Path | None, suffixes: tuple[str, ...], *others: Path | N
     if path is None:
         return
     given = [other for other in others if other is not None]
-    with _naming(path):
-        _check_target(path, suffixes, given)
+    writing.check_output(path, suffixes, *given)
     if path.resolve() in map(Path.resolve, given):
         raise ValueError(f"Cannot write {path}: it is named twice. Give each output its own name.")

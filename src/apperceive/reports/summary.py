@@ -33,7 +33,7 @@ class Run:
     @classmethod
     def shared(cls, signal: SignalFile, denoiser: Denoiser, clean: Array | None = None) -> Self:
         """Describe channels under one denoiser, which may have learnt from another signal."""
-        levels = denoiser._standardise(signal.samples)[2].tolist()
+        levels = denoiser.measure_noise(signal.samples).tolist()
         return cls(signal, [denoiser] * len(levels), levels, clean)
 
     def channels(self) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from scipy.fft import dct, fft
 
 from apperceive.signals.framing import cut
 from apperceive.sparse.encode import encode_rows
-from apperceive.sparse.learner import AtomLearner, batch_size_for, initial_atoms, unit_rows
+from apperceive.sparse.learner import AtomLearner, initial_atoms, unit_rows
 from apperceive.support.checks import Array, rms
 from apperceive.support.progress import stage
 
@@ -54,7 +54,7 @@ def learn(
     learner = AtomLearner(start, n_batches)
     with stage("Learning atoms", n_batches) as advance:
         for _ in range(n_batches):
-            batch = draw(batch_size_for(len(start)))
+            batch = draw(max(256, 4 * len(start)))
             codes = encode_rows(batch, learner.atoms, alpha, n_jobs=n_jobs)
             learner.update(batch, codes)
             crowded = np.count_nonzero(codes) > _MOST_ACTIVE * len(codes)

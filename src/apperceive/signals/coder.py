@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apperceive.signals._feedback import code_with_feedback
+from apperceive.signals._feedback import Feedback, code_with_feedback, make_recall
 from apperceive.sparse.solver import Solver, WholeGram, adjoint
 from apperceive.statespace import Information, RandomWalk, RandomWalkFilter
 from apperceive.support.checks import Array, as_numbers, for_kernel, output_type, working_type
@@ -72,8 +72,7 @@ class CognitStream:
     def __init__(self, coder: Coder) -> None:
         self._coder = coder
         self._filter = RandomWalkFilter(coder.channel.model)
-        self._energy = np.zeros(len(coder.channel.atoms))
-        self._last_code = np.zeros(len(coder.channel.atoms), coder.channel.right.dtype)
+        self._recall = make_recall(len(coder.channel.atoms), coder.channel.right.dtype)
 
     def push(self, chunk: ArrayLike) -> Array:
         """Return the codes of the next (n_frames, n_features) frames, or of one (n_features,).
@@ -122,18 +121,15 @@ class CognitStream:
             diagonals = np.maximum(np.vecdot(channel.model.basis, posterior.left).real, 0)[None]
         else:
             diagonals = weights[: 1 if constant else None] @ channel.power
+        settings = (coder.alpha, coder.persistence, coder.feedback_gain, channel.model.noise_var)
         solved = code_with_feedback(
             solver.gram,
             solver.work,
             weights,
             for_kernel(diagonals, np.float64),
-            float(coder.alpha),
-            coder.feedback_gain / channel.model.noise_var,
-            float(coder.persistence),
-            not channel.model.memoryless,
-            self._energy,
-            np.empty_like(self._energy),
-            self._last_code,
+            Feedback._make([*map(float, settings), not channel.model.memoryless]),
+            self._recall,
+            np.empty(codes.shape[1]),
             codes,
         )
         solver.confirm(solved)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from apperceive.signals.calibration import Request, calibrate
 from apperceive.signals.coder import ATTENTIONS, Channel, Coder, CognitStream
-from apperceive.signals.training import learn_atoms
+from apperceive.signals.training import train
 from apperceive.sparse.solver import as_dictionary
 from apperceive.statespace.covariance import as_covariance
 from apperceive.support.checks import (
@@ -122,7 +122,8 @@ class Cognit(TransformerMixin, Model):
                 request = self._request(n_atoms, n_features)
                 n_batches = check_count(self.n_batches, "n_batches")
                 rng = np.random.default_rng(self.random_state)
-                atoms = learn_atoms(request, sequences, n_atoms, n_batches, rng, self.n_jobs)
+                coder = train(request, sequences, n_atoms, n_batches, rng, self.n_jobs)
+                atoms = coder.channel.atoms
             else:
                 atoms = as_dictionary(self.dictionary, n_features).copy()
                 if self.n_atoms not in (None, len(atoms)):
@@ -130,9 +131,8 @@ class Cognit(TransformerMixin, Model):
                         f"n_atoms is {self.n_atoms}, but the dictionary has {len(atoms)} atoms."
                     )
                 request = self._request(len(atoms), n_features)
-            coder = calibrate(
-                request, sequences, atoms.astype(working_type(frames, atoms)), self.n_jobs
-            )
+                working = atoms.astype(working_type(frames, atoms))
+                coder = calibrate(request, sequences, working, self.n_jobs)
         return self._adopt(coder, self.attention, atoms)
 
     def transform(self, Y: ArrayLike) -> Array:

@@ -163,6 +163,10 @@ class Denoiser(TransformerMixin, Model):
         codes *= levels[:, None, None]
         return (codes if x.ndim == 2 else codes[0]).astype(output_type(x, codes), copy=False)
 
+    def measure_noise(self, x: ArrayLike) -> Floats:
+        """Return the standard deviation of the noise that is assumed on each channel of x."""
+        return self._standardise(as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True))[2]
+
     def _sliding(self, x: Array) -> SlidingCoder:
         check_is_fitted(self)
         coder = self.cognit_.coder(complex_frames=np.iscomplexobj(x))

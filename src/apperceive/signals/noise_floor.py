@@ -21,7 +21,11 @@ def noise_floor(x: Array) -> float:
     if np.isinf(min(powers)):  # Too short, or too many gaps: close them up.
         seen = x[~np.isnan(x)]
         powers = [_floor_power(x, 8), _floor_power(seen, 16), _floor_power(seen, 8)]
-    return float(np.sqrt(min(powers))) if np.isfinite(min(powers)) else 0.0
+    if np.isinf(min(powers)):  # A few dozen samples at most: their second differences must do.
+        bends = abs(np.diff(seen, 2)) ** 2 / 6
+        median = np.log(2) if np.iscomplexobj(x) else 0.455  # of the square of unit noise
+        powers = [np.median(bends) / median if len(bends) else 0.0]
+    return float(np.sqrt(min(powers)))
 
 
 def _floor_power(x: Array, length: int) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.signals.coder import Channel, Coder
-from apperceive.signals.risk import fresh_generator, white_noise
+from apperceive.signals.sampling import excerpts, noise_like
 from apperceive.sparse.encode import encode_rows
 from apperceive.sparse.learner import unit_rows
 from apperceive.statespace import RandomWalk, fit_noise
@@ -12,17 +12,6 @@ from apperceive.support.checks import Array, rms
 
 _QUIETEST = 1e-6  # The least noise assumed, as a share of the frames' root mean square.
 _SPELL = 8  # Frames over which the atoms in play are taken to stay the same.
-
-
-def excerpts(sequences: Array, n_frames: int, total: int) -> Array:
-    """Return evenly spread runs of up to `n_frames`, about `total` frames in all, in double."""
-    n_frames = min(n_frames, sequences.shape[1])
-    per_sequence = sequences.shape[1] // n_frames
-    n_runs = len(sequences) * per_sequence
-    chosen = np.linspace(0, n_runs - 1, min(n_runs, max(total // n_frames, 1))).astype(int)
-    index, run = np.divmod(chosen[:, None], per_sequence)
-    runs = sequences[index, run * n_frames + np.arange(n_frames)]
-    return runs.astype(np.promote_types(runs.dtype, np.float64), copy=False)
 
 
 def level_of(frames: Array) -> float:
@@ -66,7 +55,7 @@ def process_noise(
         channel = Channel(atoms, np.inf, measurement_noise)
         sigma = np.sqrt(channel.model.noise_var)
         codes = Coder(channel, 3 * sigma, adaptive=True).encode(runs, n_jobs=1)
-        noise = sigma * white_noise(runs.shape, np.iscomplexobj(runs), fresh_generator())
+        noise = sigma * noise_like(runs)
         runs = np.where(np.isnan(runs), codes @ atoms + noise, runs)
     cases = []
     if in_play:

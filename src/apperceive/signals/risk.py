@@ -1,4 +1,4 @@
-"""Choosing settings without the clean signal, by Stein's unbiased estimate of the squared error."""
+"""Choosing settings without the clean signal, by unbiased estimates of the squared error."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -12,17 +12,8 @@ Setting = TypeVar("Setting")
 Move = Callable[[Any], Any]  # Returns the next setting in one direction, or None at the end.
 
 _NUDGE = 0.05  # Size of the probe, in standard deviations of the noise.
+_ADDED_NOISE = 0.5  # Likewise.
 _N_GROUPS = 32
-
-
-def fresh_generator(seed: int = 0) -> np.random.Generator:
-    """Return a generator that cannot be the one with which a user simulated the data's noise."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[2**31]))
-
-
-def white_noise(shape: tuple[int, ...], is_complex: bool, rng: np.random.Generator) -> Array:
-    """Return independent entries of unit modulus, the probe with the least variance."""
-    return 1j ** rng.integers(0, 4, shape) if is_complex else rng.choice([-1.0, 1.0], shape)
 
 
 def stein_risk(
@@ -42,9 +33,23 @@ def stein_risk(
     return group_means(risk)
 
 
+def split_noise(noisy: Array, noise: Array) -> tuple[Array, Array]:
+    """Return a noisier copy of the data, scaled to the same noise level, and a witness.
+
+    `noise` is a fresh Gaussian draw like the data's own. Adding some to one copy and subtracting
+    more from the other makes their noise independent. So whatever learns from the first and cleans
+    it has a squared distance from the witness that is its error plus a constant. Unlike Stein's
+    estimate for fixed atoms, that counts the cost of atoms which have learnt the noise.
+    """
+    unit = np.hypot(1, _ADDED_NOISE)
+    return (noisy + _ADDED_NOISE * noise) / unit, (noisy - noise / _ADDED_NOISE) / unit
+
+
 def group_means(values: Floats) -> Floats:
     """Return the means of a few long runs of the values that are not NaN, to judge their spread."""
     seen = values[~np.isnan(values)]
+    if len(seen) == 0:
+        return np.zeros(1)
     return np.array([run.mean() for run in np.array_split(seen, min(_N_GROUPS, len(seen)))])
 
 

@@ -1,9 +1,7 @@
 """Choosing the frame length, the atoms and the prices for a noisy signal, from that signal alone.
 
-Adding fresh noise b to the signal, and subtracting a multiple of b from another copy, gives two
-copies whose noise is independent. Each candidate learns from the first and cleans it, and is scored
-against the second. The score is its squared error plus a constant, and so includes the cost of
-atoms that have learnt the noise.
+Each candidate learns from a noisier copy of the signal and cleans it, and is scored against a
+witness whose noise is independent (see `split_noise`).
 """
 
 from collections.abc import Callable, Iterable
@@ -17,15 +15,17 @@ from apperceive.signals import noise_levels
 from apperceive.signals.calibration import Request, price_moves
 from apperceive.signals.coder import Channel, Coder
 from apperceive.signals.framing import cut, frame_starts
-from apperceive.signals.risk import descend, fresh_generator, group_means, is_better, switch
+from apperceive.signals.risk import descend, group_means, is_better, split_noise, switch
+from apperceive.signals.sampling import excerpts, noise_like
 from apperceive.signals.sliding import SlidingCoder, remove_drift
-from apperceive.support.checks import Array, Floats
+from apperceive.support.checks import Array, Floats, rms
 from apperceive.support.progress import stage
 from apperceive.support.threads import parallel_map
 
 _EXCERPT, _SEARCHED = 8192, 65536  # The search sees this many samples, in runs of the first size.
-_ADDED_NOISE = 0.5
 _SEARCH_BATCHES, _FINAL_BATCHES = 40, 120
+_CLEAN = 100  # This far above its noise, a signal needs nearly every atom; none are learnt.
+_HOPELESS = 0.05  # Tuning makes up no larger lag than this, in units of the noise variance.
 _MARGIN = 0.25  # Standard errors by which a candidate must win.
 
 
@@ -54,7 +54,10 @@ def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) 
         advance()
         learnt = search.learnt_candidates()
         advance()
-        winner = _best([search.tune(_best(family)) for family in (fixed, learnt) if family])
+        finalists = [_best(family) for family in (fixed, learnt) if family]
+        leader = _best(finalists).risk
+        close = [c for c in finalists if not is_better(leader + _HOPELESS, c.risk, _MARGIN)]
+        winner = _best([search.tune(candidate) for candidate in close])
         advance()
         sliding, channel = winner.sliding, winner.sliding.coder.channel
         if winner.learnt:
@@ -83,13 +86,12 @@ class _Search:
         self.is_complex = np.iscomplexobj(signals)
         budget = _SEARCHED // (1 + self.is_complex)
         run = budget if signals.size <= budget else max(_EXCERPT, 8 * (wishes.frame_length or 0))
-        runs = noise_levels.excerpts(signals[..., None], run, budget)[..., 0]
-        noise, quadrature = fresh_generator(seed).normal(size=(2, *runs.shape))
-        if self.is_complex:
-            noise = (noise + 1j * quadrature) / np.sqrt(2)
-        unit = np.hypot(1, _ADDED_NOISE)
-        self.noisier = (runs + _ADDED_NOISE * noise) / unit
-        self.witness = (runs - noise / _ADDED_NOISE) / unit
+        runs = excerpts(signals[..., None], run, budget)[..., 0]
+        self.noisier, self.witness = split_noise(runs, noise_like(runs, gaussian=True))
+        # A second set of gaps, where the witness has samples, scores how well gaps are filled.
+        hidden = np.isnan(runs) | np.roll(np.isnan(runs), runs.shape[1] // 3, axis=1)
+        if hidden.mean() < 0.6:
+            self.noisier[hidden] = np.nan
 
     def fixed_candidates(self) -> list[_Candidate]:
         """Score the dictionaries that need no learning."""
@@ -105,12 +107,11 @@ class _Search:
 
     def learnt_candidates(self) -> list[_Candidate]:
         """Score learnt dictionaries over frame lengths, and then over sizes at the best length."""
-        found = self._all(self._learn, self._lengths(16, 32, 64, 128) or self._lengths(8))
-        for length in () if self.wishes.frame_length else (256, 512, 1024):
-            # Long frames are dear. They are tried only while the risk is falling with the length.
-            recent = [c for c in found if 2 * c.sliding.frame_length >= length]
-            if recent and not is_better(_best(found[:-1] or found).risk, recent[-1].risk, 1.0):
-                found += self._all(self._learn, self._lengths(length))
+        if self.wishes.n_atoms is None and rms(remove_drift(self.noisier, 64), "x") > _CLEAN:
+            return []
+        found = self._all(self._learn, self._lengths(16, 32, 64, 128, 256) or self._lengths(8))
+        if found and not self.wishes.frame_length and _best(found).sliding.frame_length >= 128:
+            found += self._all(self._learn, self._lengths(512, 1024))
         if found and self.wishes.n_atoms is None:
             n_atoms, length = _best(found).sliding.coder.channel.atoms.shape
             found += self._all(partial(self._learn, length), [n_atoms // 2, 2 * n_atoms])
@@ -161,12 +162,19 @@ class _Search:
             coder = Coder(channel, 2.2 if self.is_complex else 3.2, True, 0.45, persistence)
         else:
             coder = Coder(channel, 1.3 if self.is_complex else 1.7)
-        if not channel.gram.orthogonal and self.wishes.n_atoms is None:
-            codes = coder.encode(noise_levels.excerpts(frames, 1, 16), n_jobs=1)
-            if np.count_nonzero(codes) > (20 if self.is_complex else 50) * len(codes):
-                return None
+        last_resort = channel.gram.orthogonal and length in (8, self.wishes.frame_length)
+        if not (last_resort or self.wishes.n_atoms) and self._too_dense(coder, frames):
+            return None
         sliding = SlidingCoder(coder, hop, drift_width)
         return _Candidate(sliding, learnt, self._risk(sliding))
+
+    def _too_dense(self, coder: Coder, frames: Array) -> bool:
+        """Return whether the codes would take long, as the cube of their size, for little gain."""
+        frames = excerpts(frames, 1, 16)
+        sizes = np.count_nonzero(coder.encode(frames, n_jobs=1), axis=2)
+        if coder.channel.gram.orthogonal:  # Only frames with gaps need the solver.
+            sizes = sizes * np.isnan(frames).any(axis=2)
+        return bool(np.mean(sizes**3) > (20 if self.is_complex else 50) ** 3)
 
     def _risk(self, sliding: SlidingCoder) -> Floats:
         return group_means(abs(sliding.clean(self.noisier, self.n_jobs) - self.witness) ** 2)

@@ -1,15 +1,20 @@
 """Coding a sampled signal through sliding frames, with its slow drift set aside."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
+from typing import TypeVar
 
 import numpy as np
 from scipy.fft import fft, ifft, next_fast_len
 
 from apperceive.signals.coder import Coder, CognitStream
 from apperceive.signals.framing import cut, frame_starts, overlap_add
-from apperceive.support.checks import Array, output_type
+from apperceive.support.checks import Array, Indices
 from apperceive.support.progress import stage
 from apperceive.support.threads import blocks, parallel_map
+
+Result = TypeVar("Result")
 
 # A long signal is coded in stretches, side by side. Each begins early, so that the feedback has
 # forgotten where it began.
@@ -17,7 +22,10 @@ _STRETCH, _LEAD_IN = 512, 32
 
 
 def drift(x: Array, width: float) -> Array:
-    """Return the Gaussian-weighted running mean of the observed samples; zero at infinite width."""
+    """Return the Gaussian-weighted running mean of a signal with unit noise, which may have gaps.
+
+    It is shrunk by the share of it that the noise explains, and is zero at infinite width.
+    """
     seen = ~np.isnan(x)
     if np.isinf(width) or not seen.any():
         return np.zeros_like(x)
@@ -26,6 +34,8 @@ def drift(x: Array, width: float) -> Array:
     total, weight = ifft(fft([np.where(seen, x, 0), seen], size) * response)[:, : len(x)]
     known = np.flatnonzero(seen | (weight.real > 0.05))  # Deep in a gap, a straight line.
     mean = np.interp(np.arange(len(x)), known, total[known] / weight.real[known])
+    from_noise = np.mean(response**2) / seen.mean()
+    mean *= 1 - from_noise / max(np.mean(abs(mean) ** 2), from_noise)
     return mean if np.iscomplexobj(x) else mean.real
 
 
@@ -49,46 +59,50 @@ class SlidingCoder:
 
     def encode(self, signals: Array, n_jobs: int | None) -> Array:
         """Return the (n_signals, n_frames, n_atoms) codes of what the drift leaves."""
-        rest = remove_drift(signals, self.drift_width)
-        starts = frame_starts(rest.shape[1], self.frame_length, self.hop)
-        atoms = self.coder.channel.atoms
-        codes = np.empty((len(rest), len(starts), len(atoms)), output_type(rest, atoms))
-        places = [(i, run) for i in range(len(rest)) for run in blocks(len(starts), _STRETCH)]
-        with stage("Coding", len(places)) as advance:
+        atoms, n_frames = self.coder.channel.atoms, len(self._starts(signals))
+        codes = np.empty((len(signals), n_frames, len(atoms)), atoms.dtype)
 
-            def fill(place: tuple[int, slice]) -> None:
-                codes[place] = self._code(rest[place[0]], starts, place[1])
-                advance()
+        def keep(index: int, run: slice, coded: Array) -> None:
+            codes[index, run] = coded
 
-            parallel_map(fill, places, n_jobs)
+        self._code_stretches(remove_drift(signals, self.drift_width), keep, n_jobs)
         return codes
 
     def clean(self, signals: Array, n_jobs: int | None) -> Array:
         """Return the drift plus the joined, decoded frames, without holding all the codes."""
+        atoms, starts = self.coder.channel.atoms, self._starts(signals)
         drifts = np.array([drift(x, self.drift_width) for x in signals])
-        rest, n_samples = signals - drifts, signals.shape[1]
-        starts = frame_starts(n_samples, self.frame_length, self.hop)
-        places = [(i, run) for i in range(len(rest)) for run in blocks(len(starts), _STRETCH)]
-        with stage("Coding", len(places)) as advance:
 
-            def decode(place: tuple[int, slice]) -> tuple[Array, Array]:
-                frames = self._code(rest[place[0]], starts, place[1]) @ self.coder.channel.atoms
-                advance()
-                return overlap_add(frames, starts[place[1]])
+        def decode(index: int, run: slice, coded: Array) -> tuple[int, int, Array, Array]:
+            return index, starts[run.start], *overlap_add(coded @ atoms, starts[run])
 
-            pieces = parallel_map(decode, places, n_jobs)
-        totals = np.zeros((len(rest), max(n_samples, self.frame_length)), pieces[0][0].dtype)
+        totals = np.zeros((len(signals), starts[-1] + self.frame_length), atoms.dtype)
         weights = np.zeros(totals.shape)
-        for (i, run), (total, weight) in zip(places, pieces, strict=True):
-            covered = slice(starts[run.start], starts[run.start] + len(total))
-            totals[i, covered] += total
-            weights[i, covered] += weight
-        return drifts + (totals / weights)[:, :n_samples]
+        for index, first, total, weight in self._code_stretches(signals - drifts, decode, n_jobs):
+            totals[index, first : first + len(total)] += total
+            weights[index, first : first + len(total)] += weight
+        return drifts + (totals / weights)[:, : signals.shape[1]]
 
-    def _code(self, x: Array, starts: Array, run: slice) -> Array:
-        channel = self.coder.channel
-        lead = min(run.start, _LEAD_IN * (self.coder.adaptive or not channel.model.memoryless))
-        frames = cut(x, starts[run.start - lead : run.stop], self.frame_length)
-        codes = np.empty((len(frames), len(channel.atoms)), channel.right.dtype)
-        CognitStream(self.coder).fill(frames, codes)
-        return codes[lead:]
+    def _starts(self, signals: Array) -> Indices:
+        return frame_starts(signals.shape[1], self.frame_length, self.hop)
+
+    def _code_stretches(
+        self, signals: Array, use: Callable[[int, slice, Array], Result], n_jobs: int | None
+    ) -> list[Result]:
+        """Return `use(index of a signal, run of its frames, their codes)` for every stretch."""
+        channel, starts = self.coder.channel, self._starts(signals)
+        remembers = self.coder.adaptive and self.coder.persistence > 0
+        lead_in = _LEAD_IN if remembers or not channel.model.memoryless else 0
+        places = list(product(range(len(signals)), blocks(len(starts), _STRETCH)))
+
+        def code(place: tuple[int, slice]) -> Result:
+            index, run = place
+            lead = min(run.start, lead_in)
+            frames = cut(signals[index], starts[run.start - lead : run.stop], self.frame_length)
+            codes = np.empty((len(frames), len(channel.atoms)), channel.atoms.dtype)
+            CognitStream(self.coder).fill(frames, codes)
+            advance()
+            return use(index, run, codes[lead:])
+
+        with stage("Coding", len(places)) as advance:
+            return parallel_map(code, places, n_jobs)

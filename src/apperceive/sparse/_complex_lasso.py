@@ -171,7 +171,7 @@ def _newton(rows: Array, alpha: Floats, z: Array, work: Work, k: int) -> float:
 
 
 @routine
-def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work) -> bool:
+def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float) -> bool:
     """Overwrite the start z with the minimiser; return whether it was reached."""
     rows, g, excess, active = gram.rows, work.residuals, work.excess, work.active
     k = 0
@@ -186,7 +186,7 @@ def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work) -> 
     scale, blocked = largest(excess), False
 
     for rounds in range(1000 + 20 * len(c)):
-        all_residuals(rows, c, z, active, k, g)
+        all_residuals(gram, c, z, active, k, g)
         for j in range(len(c)):
             excess[j] = _modulus(g[j]) - alpha[j]
         drift, terms = 0.0, 0.0
@@ -194,7 +194,7 @@ def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work) -> 
             drift = max(drift, _modulus(g[j] - z[j] * (alpha[j] / _modulus(z[j]))))
             terms += _modulus(z[j]) * rows[j, j].real
             excess[j] = 0.0
-        worst, slack = largest(excess), tolerance(scale, terms, rounds > 100 + 5 * k)
+        worst, slack = largest(excess), max(enough, tolerance(scale, terms, rounds > 100 + 5 * k))
         if max(worst, drift) <= slack:
             return True
 

@@ -5,7 +5,7 @@ the weights are one, or zero at missing entries. An information filter supplies 
 with weights that change from frame to frame. A code with k atoms needs about k rows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,43 @@ class Gram(NamedTuple):
     rows: Array  # (n_atoms, n_atoms)
     known: Array  # (n_atoms,) bool
     orthogonal: bool  # whether every row is known, and zero off the diagonal
+    modes: Indices  # (rank,) work space from here on
+    scales: Array  # (rank,)
+    spare: Array  # (n_atoms,)
+
+
+@routine
+def subtract_rows(
+    out: Array, matrix: Array, scales: Array, which: Indices, n: int, spare: Array
+) -> None:
+    """Subtract scales[i] · matrix[i] from `out` for each i in which[:n], four rows at a time.
+
+    A complex product vectorises badly. So complex rows are read as reals, scaled by the real parts
+    into `out` and by the imaginary parts into `spare`, which is then multiplied by i.
+    """
+    x, y = out.view(np.float64), spare.view(np.float64)
+    is_complex = len(x) > len(out)
+    for i in range(len(x) * is_complex):
+        y[i] = 0.0
+    for start in range(0, n, 4):
+        left = n - start  # Past the end, a row is repeated with a scale of zero.
+        i0, i1 = which[start], which[start + min(1, left - 1)]
+        i2, i3 = which[start + min(2, left - 1)], which[start + min(3, left - 1)]
+        p, q = scales[i0], scales[i1] * (left > 1)
+        r, s = scales[i2] * (left > 2), scales[i3] * (left > 3)
+        a, b = matrix[i0].view(np.float64), matrix[i1].view(np.float64)
+        c, d = matrix[i2].view(np.float64), matrix[i3].view(np.float64)
+        if is_complex:
+            for i in range(len(x)):
+                ai, bi, ci, di = a[i], b[i], c[i], d[i]
+                x[i] -= p.real * ai + q.real * bi + r.real * ci + s.real * di
+                y[i] -= p.imag * ai + q.imag * bi + r.imag * ci + s.imag * di
+        else:
+            for i in range(len(x)):
+                x[i] -= p.real * a[i] + q.real * b[i] + r.real * c[i] + s.real * d[i]
+    for i in range(len(out) * is_complex):
+        x[2 * i] -= y[2 * i + 1]
+        x[2 * i + 1] += y[2 * i]
 
 
 @routine
@@ -37,42 +74,30 @@ def reweight(gram: Gram, weights: Floats) -> None:
 
 
 @routine
-def _add_four(out: Array, scales: tuple, matrix: Array, which: tuple) -> None:
-    a, b, c, d = matrix[which[0]], matrix[which[1]], matrix[which[2]], matrix[which[3]]
-    for i in range(len(out)):
-        out[i] += scales[0] * a[i] + scales[1] * b[i] + scales[2] * c[i] + scales[3] * d[i]
-
-
-@routine
 def require_row(gram: Gram, j: int) -> None:
     """Make sure that `gram.rows[j]` holds row j."""
     if gram.known[j]:
         return
-    row, a, w = gram.rows[j], gram.left[j], gram.weights
+    row, n = gram.rows[j], 0
     for i in range(len(row)):
         row[i] = 0.0
-    for f in range(0, len(w), 4):
-        n = len(w) - f  # Past the end, a row is repeated with a scale of zero.
-        p, q, r = f + min(1, n - 1), f + min(2, n - 1), f + min(3, n - 1)
-        scales = (a[f] * w[f], a[p] * w[p] * (n > 1), a[q] * w[q] * (n > 2), a[r] * w[r] * (n > 3))
-        _add_four(row, scales, gram.right, (f, p, q, r))
+    for f in range(len(gram.weights)):
+        gram.scales[f], gram.modes[n] = -gram.left[j, f] * gram.weights[f], f
+        n += gram.weights[f] != 0
+    subtract_rows(row, gram.right, gram.scales, gram.modes, n, gram.spare)
     gram.known[j] = True
 
 
 @routine
-def all_residuals(rows: Array, c: Array, z: Array, active: Indices, k: int, g: Array) -> None:
+def all_residuals(gram: Gram, c: Array, z: Array, active: Indices, k: int, g: Array) -> None:
     """Write g = c − z·G, the correlation of every atom with what z leaves unexplained."""
     for i in range(len(g)):
         g[i] = c[i]
-    for a in range(0, k, 4):
-        n = k - a
-        f, p = active[a], active[a + min(1, n - 1)]
-        q, r = active[a + min(2, n - 1)], active[a + min(3, n - 1)]
-        _add_four(g, (-z[f], -z[p] * (n > 1), -z[q] * (n > 2), -z[r] * (n > 3)), rows, (f, p, q, r))
+    subtract_rows(g, gram.rows, z, active, k, gram.spare)
 
 
 @routine
-def one_residual(rows: Array, c: Array, z: Array, active: Indices, k: int, j: int) -> complex:
+def one_residual(rows: Array, c: Array, z: Array, active: Indices, k: int, j: int) -> Any:
     """Return entry j of c − z·G."""
     total = c[j]
     for a in range(k):

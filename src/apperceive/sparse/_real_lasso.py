@@ -124,7 +124,7 @@ def _adopt(gram: Gram, z: Floats, work: Work) -> int:
 
 
 @routine
-def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work) -> bool:
+def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, enough: float) -> bool:
     """Overwrite the start z with the minimiser; return whether it was reached."""
     rows, g, excess, active = gram.rows, work.residuals, work.excess, work.active
     for j in range(len(c)):
@@ -133,7 +133,7 @@ def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work) -> b
     k = _settle(rows, c, alpha, z, work, _adopt(gram, z, work))
 
     for rounds in range(1000 + 20 * len(c)):
-        all_residuals(rows, c, z, active, k, g)
+        all_residuals(gram, c, z, active, k, g)
         for j in range(len(c)):
             excess[j] = abs(g[j]) - alpha[j]
         drift, terms = 0.0, 0.0
@@ -142,7 +142,7 @@ def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work) -> b
             drift = max(drift, abs(g[j] - alpha[j] * work.signs[a]))
             terms += abs(z[j]) * rows[j, j]
             excess[j] = 0.0
-        slack = tolerance(scale, terms, rounds > 100 + 5 * k)
+        slack = max(enough, tolerance(scale, terms, rounds > 100 + 5 * k))
         if drift > slack:
             k = _settle(rows, c, alpha, z, work, k)
             continue

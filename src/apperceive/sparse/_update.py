@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apperceive.sparse._gram import all_residuals
+from apperceive.sparse._gram import subtract_rows
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
@@ -41,16 +41,16 @@ def _energy(x: Array) -> float:
 
 @kernel
 def accumulate(
-    X: Array, Z: Array, atoms: Array, probes: Array, sums: Sums, residuals: Array, active: Indices
+    X: Array, Z: Array, atoms: Array, probes: Array, sums: Sums, spare: Array, active: Indices
 ) -> None:
-    """Write residuals = X − Z @ atoms, and add the batch to `sums`.
+    """Overwrite X with its residuals X − Z @ atoms, and add the batch to `sums`.
 
     A missing entry has a residual of zero, as if the atoms had filled it in.
     """
     for t in range(len(X)):
-        z, residual = Z[t], residuals[t]
+        z, residual = Z[t], X[t]
         k = _support(z, active)
-        all_residuals(atoms, X[t], z, active, k, residual)
+        subtract_rows(residual, atoms, z, active, k, spare)
         for f in range(len(residual)):
             residual[f] = residual[f] if residual[f] == residual[f] else 0.0
         background, strongest = _energy(residual) / len(residual), 0.0
@@ -76,19 +76,15 @@ def accumulate(
 
 @kernel
 def update_atoms(
-    atoms: Array, usage: Array, pull: Array, moves: Array, scratch: Array, active: Indices
+    atoms: Array, usage: Array, pull: Array, moves: Array, spare: Array, active: Indices
 ) -> None:
     """Move each atom in turn to its best place on the unit sphere, given the others."""
     for j in range(len(atoms)):
-        for f in range(len(scratch)):
-            moves[j, f] = 0.0
-        if usage[j, j].real <= 0:
-            continue
-        all_residuals(moves, pull[j], usage[j], active, _support(usage[j, :j], active), scratch)
-        for f in range(len(scratch)):
-            scratch[f] = atoms[j, f] + scratch[f] * (1 / usage[j, j].real)
-        energy = _energy(scratch)
-        if energy > 0:
-            for f in range(len(scratch)):
-                new = scratch[f] * (1 / np.sqrt(energy))
-                moves[j, f], atoms[j, f] = new - atoms[j, f], new
+        atom, target, weight = atoms[j], pull[j], usage[j, j].real
+        subtract_rows(target, moves, usage[j], active, _support(usage[j, :j], active), spare)
+        for f in range(len(atom)):
+            target[f] += weight * atom[f]
+        norm = np.sqrt(_energy(target))
+        for f in range(len(atom)):
+            new = target[f] * (1 / norm) if weight > 0 and norm > 0 else atom[f]
+            moves[j, f], atom[f] = new - atom[f], new

@@ -12,7 +12,7 @@ RULES = ("block", "gradient")
 _MEMORY = 0.8  # Share of the running sums that each batch keeps.
 _STEP = 0.25  # Share of the way to a batch's own optimum that the first update goes.
 _REVIEW_EVERY = 10  # Batches between searches for idle atoms.
-_IDLE = 0.15  # An atom is idle if it is worth less than this share of the median atom.
+_IDLE = 0.15  # An atom is idle if its codes have less than this share of the median energy.
 
 
 def unit_rows(rows: Array) -> Array:
@@ -62,14 +62,14 @@ class AtomLearner:
     def update(self, X: Array, Z: Array) -> None:
         """Learn from rows X, which may have gaps, and their codes Z under the present atoms."""
         atoms, (usage, pull, scatter, gain) = self.atoms, self._sums
-        X, Z = for_kernel(X, atoms.dtype), for_kernel(Z, atoms.dtype)
+        residuals, Z = np.array(X, atoms.dtype, order="C"), for_kernel(Z, atoms.dtype)
         probes = unit_rows(scatter - np.vecdot(atoms, scatter)[:, None] * atoms)
-        residuals, active = np.empty_like(X), np.empty(len(atoms) + 1, np.int64)
+        spare, active = np.empty_like(atoms[0]), np.empty(len(atoms) + 1, np.int64)
         usage *= _MEMORY
         gain *= _MEMORY
         scatter *= _MEMORY
         pull[:] = 0  # The last update spent it.
-        accumulate(X, Z, atoms, probes, self._sums, residuals, active)
+        accumulate(residuals, Z, atoms, probes, self._sums, spare, active)
         self._n_summed = _MEMORY * self._n_summed + 1
 
         progress = self._n_done / self.n_batches
@@ -80,24 +80,27 @@ class AtomLearner:
                 self.atoms = unit_rows(atoms + self.learning_rate / energy * pull)
             return
         pull *= self.learning_rate * _STEP * self._n_summed * (1 - progress)
-        update_atoms(atoms, usage, pull, np.empty_like(atoms), np.empty_like(atoms[0]), active)
-        if self._n_done % _REVIEW_EVERY == 0 and progress < 0.75:
-            self._reassign(Z, residuals, probes)
+        update_atoms(atoms, usage, pull, np.empty_like(atoms), spare, active)
+        if self._n_done % _REVIEW_EVERY == 0 and progress < 0.8:
+            self._reassign(Z, residuals, probes, bold=progress < 0.5)
 
-    def _reassign(self, Z: Array, residuals: Array, probes: Array) -> None:
+    def _reassign(self, Z: Array, residuals: Array, probes: Array, *, bold: bool) -> None:
         """Move the atoms that are worth least to where the most is left unexplained.
 
         An atom is worth the error that would be left if its nearest neighbour stood in for it, so
         unused atoms and duplicates are worth nothing. It becomes one half of an overloaded atom
         if that gains more, or else, if it is idle, takes on one of the worst-coded rows.
+        While there is time to split them again, `bold` also merges near twins, true or false.
         """
         atoms, (usage, _, scatter, gain) = self.atoms, self._sums
         energy = usage.diagonal().real.copy()
         overlap = abs(atoms @ atoms.conj().T) ** 2
         np.fill_diagonal(overlap, 0)
         worth = energy * (1 - overlap.max(axis=1))
-        idle = _IDLE * np.median(worth)
         usual_gain = 2 * np.median(abs(gain))
+        idle = (energy <= _IDLE * np.median(energy)) | (worth <= usual_gain)
+        if bold:
+            idle |= worth <= _IDLE * np.median(worth)
         errors = np.linalg.norm(residuals, axis=1)
         worst_rows = [row for row in np.argsort(errors) if errors[row] > 0]
         settled = np.zeros(len(atoms), bool)
@@ -107,12 +110,12 @@ class AtomLearner:
                 continue
             settled[[j, overlap[j].argmax()]] = True
             host = np.argmax(np.where(settled, -np.inf, gain))
-            bar = min(worth[j], usual_gain) if worth[j] <= idle else worth[j]
+            bar = min(worth[j], usual_gain) if idle[j] else worth[j]
             if not settled[host] and gain[host] > max(bar, 0):
                 offset = probes[host] * min(np.sqrt(gain[host] / energy[host]), 1)
                 atoms[[j, host]] = unit_rows(atoms[host] + [offset, -offset])
                 settled[host], gain[host] = True, 0
-            elif worth[j] <= idle and worst_rows:
+            elif idle[j] and worst_rows:
                 row = worst_rows.pop()
                 strongest = np.argmax(abs(Z[row]))
                 atoms[j] = unit_rows(residuals[row] + Z[row, strongest] * atoms[strongest])

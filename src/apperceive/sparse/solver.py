@@ -30,9 +30,9 @@ def as_dictionary(dictionary: object, n_features: int | None = None) -> Array:
     return atoms
 
 
-def _descend(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work) -> bool:
+def _descend(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float) -> bool:
     """Run the solver for the type of c. A kernel compiles only that one."""
-    return (solve_complex if np.iscomplexobj(c) else solve_real)(gram, c, alpha, z, work)
+    return (solve_complex if np.iscomplexobj(c) else solve_real)(gram, c, alpha, z, work, enough)
 
 
 @overload(_descend, strict=False, jit_options=OPTIONS)
@@ -41,18 +41,21 @@ def _pick_solver(*argument_types: types.Array) -> Callable[..., bool]:
 
 
 @routine
-def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work) -> bool:
+def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float) -> bool:
     """Overwrite the start z with the minimiser of ½ z·G·zᴴ − Re(z·cᴴ) + Σ alpha_j |z_j|.
 
-    Returns whether it was reached. A start that leads into a singular corner is given up for zero.
+    Returns whether it was reached, and leaves c − z·G in `work.residuals`. A start that leads into
+    a singular corner is given up for zero. A positive `enough` is an error in the optimality
+    conditions at which to stop early.
     """
     if gram.orthogonal:
         for j in range(len(z)):
             size = np.sqrt(c[j].real * c[j].real + c[j].imag * c[j].imag)
             z[j] = c[j] * ((1 - alpha[j] / size) / gram.rows[j, j].real) if size > alpha[j] else 0.0
+            work.residuals[j] = c[j] - z[j] * gram.rows[j, j].real
         return True
     for _ in range(2):
-        if _descend(gram, c, alpha, z, work):
+        if _descend(gram, c, alpha, z, work, enough):
             return True
         for j in range(len(z)):
             z[j] = 0.0
@@ -73,7 +76,7 @@ def _solve_rows(
                 z[j] = starts[t, j]
         if t < len(weights):
             reweight(gram, weights[t])
-        solved &= solve(gram, c, alpha[min(t, len(alpha) - 1)], z, work)
+        solved &= solve(gram, c, alpha[min(t, len(alpha) - 1)], z, work, 0.0)
     return solved
 
 
@@ -100,7 +103,15 @@ class Solver:
         rows = whole.rows if whole else aligned_empty((n_atoms, n_atoms), right.dtype)
         known, orthogonal = np.full(n_atoms, bool(whole)), bool(whole and whole.orthogonal)
         self.gram = Gram(
-            for_kernel(left, right.dtype), np.ones(rank), right, rows, known, orthogonal
+            for_kernel(left, right.dtype),
+            np.ones(rank),
+            right,
+            rows,
+            known,
+            orthogonal,
+            np.empty(rank, np.int64),
+            np.empty(rank, right.dtype),
+            aligned_empty((n_atoms,), right.dtype),
         )
         self.work = make_work(n_atoms, rank, right.dtype)
 

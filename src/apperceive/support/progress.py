@@ -23,7 +23,8 @@ class _CompileNotice(event.Listener):
         self.tasks.append(self.display.add_task(label, total=None, visible=not self.tasks))
 
     def on_end(self, _: event.Event) -> None:
-        self.display.remove_task(self.tasks.pop())
+        if self.tasks:  # Ctrl-C can come before the start was noted.
+            self.display.remove_task(self.tasks.pop())
 
 
 @contextmanager

@@ -79,10 +79,15 @@ def write_signal(path: AnyPath, samples: ArrayLike, like: SignalFile) -> None:
                 _write_variables(file, variables, suffix, compress=False)
 
 
+def check_output(path: AnyPath, suffixes: Sequence[str], *inputs: AnyPath) -> None:
+    """Raise a ValueError if `path` lacks one of `suffixes`, cannot be written, or is an input."""
+    with _naming(path):
+        _check_target(Path(path), suffixes, inputs)
+
+
 def check_array_output(path: AnyPath, *inputs: AnyPath) -> None:
     """Raise a ValueError if `write_array` cannot write `path`, or if it is one of `inputs`."""
-    with _naming(path):
-        _check_target(Path(path), _ARRAY_SUFFIXES, inputs)
+    check_output(path, _ARRAY_SUFFIXES, *inputs)
 
 
 def write_array(path: AnyPath, array: ArrayLike, name: str, **extras: ArrayLike | None) -> None:
