@@ -29,13 +29,13 @@ Rate = Annotated[float | None, _option("HZ", "The sample rate, in place of the f
 
 # The denoiser. None leaves a value to the data, or to the model file.
 Attention = Annotated[str | None, _option("KIND", "adaptive (the default), filter or none.")]
-FrameLength = Annotated[int | None, _option("N", "Samples in a frame. [default: chosen]")]
-Hop = Annotated[int | None, _option("N", "Samples between frames; needs --frame-length.")]
-Atoms = Annotated[int | None, _option("N", "Learn this many atoms. [default: chosen]")]
+FrameLength = Annotated[int | None, _option("N", "Samples in a frame. [default: chosen]", min=1)]
+Hop = Annotated[int | None, _option("N", "Samples between frames; needs --frame-length.", min=1)]
+Atoms = Annotated[int | None, _option("N", "Learn this many atoms. [default: chosen]", min=1)]
 NoiseLevel = Annotated[
     float | None, _option("LEVEL", "The noise's standard deviation. [default: measured]")
 ]
-Jobs = Annotated[int | None, _option("N", "Threads. [default: all cores]")]
+Jobs = Annotated[int | None, _option("N", "Threads. [default: all cores]", min=1)]
 Seed = Annotated[int | None, _option("N", "The seed of the learning. [default: 0]", min=0)]
 
 # Results.

@@ -52,7 +52,7 @@ def simulate(
     codes = np.zeros((n_sequences, n_frames, n_atoms))
 
     def amplitudes(n_active: int) -> Floats:
-        draws = rng.laplace(size=n_atoms)
+        draws = rng.laplace(size=len(dictionary))
         return rng.permutation(draws[np.argsort(-abs(draws))[:n_active]])
 
     for sequence in codes:

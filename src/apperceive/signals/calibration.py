@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from apperceive.signals import noise_levels
 from apperceive.signals.coder import Channel, Coder
-from apperceive.signals.sampling import excerpts, find_hop, noise_like
 from apperceive.signals.risk import Move, descend, is_better, scale, stein_risk, switch
+from apperceive.signals.sampling import excerpts, find_hop, noise_like
 from apperceive.sparse.activity import activity_alpha
 from apperceive.statespace.covariance import colour
 from apperceive.support.checks import Array, Floats

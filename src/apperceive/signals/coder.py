@@ -110,9 +110,9 @@ class CognitStream:
         if coupled:
             solver = Solver(posterior.left, channel.right)
         elif channel.model.memoryless and constant and weights[0].all():
-            solver = self._shared_solver
+            solver = self._plain_solver
         else:
-            solver = self._own_solver
+            solver = self._weighted_solver
         if not coder.adaptive:
             solver.solve_rows(codes, np.full((1, codes.shape[1]), coder.alpha), weights)
             return codes
@@ -136,10 +136,12 @@ class CognitStream:
         return codes
 
     @cached_property
-    def _own_solver(self) -> Solver:
-        return Solver(self._coder.channel.model.basis, self._coder.channel.right)
+    def _weighted_solver(self) -> Solver:
+        channel = self._coder.channel
+        whole = channel.gram if channel.model.memoryless else None
+        return Solver(channel.model.basis, channel.right, whole, weighted=True)
 
     @cached_property
-    def _shared_solver(self) -> Solver:
+    def _plain_solver(self) -> Solver:
         channel = self._coder.channel
         return Solver(channel.model.basis, channel.right, channel.gram)

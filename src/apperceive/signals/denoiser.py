@@ -31,7 +31,8 @@ from apperceive.support.progress import stage
 from apperceive.support.threads import serial_blas
 
 MAX_FRAME_LENGTH = 4096
-_QUIETEST = 1e-6  # The least noise assumed, as a share of a channel's standard deviation.
+# The least noise assumed, and the least when gaps are filled, as shares of a channel's spread.
+_QUIETEST, _FILLING_NOISE = 1e-6, 0.02
 
 
 def denoise(
@@ -131,7 +132,7 @@ class Denoiser(TransformerMixin, Model):
 
     def fit(self, x: ArrayLike, y: object = None) -> Self:
         """Choose the frames, atoms and prices for (n_samples,) or (n_samples, n_channels) x."""
-        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+        x = self._prepare(x)
         wishes = self._wishes(len(x))
         seed = int(np.random.default_rng(self.random_state).integers(2**63))
         with serial_blas():
@@ -142,9 +143,15 @@ class Denoiser(TransformerMixin, Model):
         self.drift_width_ = float(sliding.drift_width)
         return self
 
+    def fit_transform(self, x: ArrayLike, y: object = None) -> Array:
+        """Return `fit(x).transform(x)`."""
+        x = self._prepare(x)
+        return self.fit(x).transform(x)
+
     def transform(self, x: ArrayLike) -> Array:
         """Return the clean signal, with the shape of x and no gaps."""
-        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+        check_is_fitted(self)
+        x = self._prepare(x)
         with serial_blas():
             sliding, (signals, means, levels) = self._sliding(x), self._standardise(x)
             clean = sliding.clean(signals, self.n_jobs).T * levels + means
@@ -156,7 +163,8 @@ class Denoiser(TransformerMixin, Model):
         They are in the units of x, and describe it less its mean and drift. Frame t starts at
         sample `framer_.starts(len(x))[t]`.
         """
-        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+        check_is_fitted(self)
+        x = self._prepare(x)
         with serial_blas():
             sliding, (signals, _, levels) = self._sliding(x), self._standardise(x)
             codes = sliding.encode(signals, self.n_jobs)
@@ -167,10 +175,26 @@ class Denoiser(TransformerMixin, Model):
         """Return the standard deviation of the noise that is assumed on each channel of x."""
         return self._standardise(as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True))[2]
 
+    def _prepare(self, x: ArrayLike) -> Array:
+        """Check x, and fill in the gaps of any channel that is too clean to be coded with them.
+
+        Only a sparse code can fill a gap, and at the true noise level of such a channel the code
+        would use every atom. So it is first denoised as if it had more noise, for the fills alone.
+        """
+        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+        if not np.isnan(x).any():
+            return x
+        channels = _channels(x).copy()
+        for channel, level in zip(channels, self.measure_noise(x), strict=True):
+            gaps, assumed = np.isnan(channel), _FILLING_NOISE * float(np.nanstd(channel))
+            if gaps.any() and level < assumed / 1.1:
+                filler = Denoiser(**self.get_params() | {"noise_level": assumed})
+                channel[gaps] = filler.fit_transform(channel)[gaps]
+        return channels.T.reshape(x.shape)
+
     def _sliding(self, x: Array) -> SlidingCoder:
-        check_is_fitted(self)
         coder = self.cognit_.coder(complex_frames=np.iscomplexobj(x))
-        return SlidingCoder(coder, self.framer_.hop, self.drift_width_)
+        return SlidingCoder(coder, self.framer_.hop or 1, self.drift_width_)
 
     def _standardise(self, x: Array) -> tuple[Array, Array, Floats]:
         """Return (n_channels, n_samples) signals of zero mean and unit noise, means and levels."""

@@ -108,6 +108,6 @@ class Framer(TransformerMixin, BaseEstimator):
         hop = max(frame_length // 8, 1) if self.hop is None else check_count(self.hop, "hop")
         if hop > frame_length:
             raise ValueError(
-                f"hop must be at most frame_length = {frame_length}, or samples are lost; got {hop}."
+                f"hop must be at most frame_length ({frame_length}) to skip nothing; got {hop}."
             )
         return hop

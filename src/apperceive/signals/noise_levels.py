@@ -32,8 +32,9 @@ def measurement_noise(
     level = level_of(runs)
     variance = _residual_variance(excerpts(sequences, 1, 256)[:, 0], atoms, level)
     if runs.shape[1] > 1 and not overlapping and not np.isnan(runs).any():
-        fitted = process_noise is None or bool(np.isinf(process_noise).all())
-        model = RandomWalk(atoms, _unit_step(atoms, level) if fitted else process_noise, level**2)
+        Q = np.asarray(np.inf if process_noise is None else process_noise)
+        fitted = bool(np.isinf(Q).all())
+        model = RandomWalk(atoms, _unit_step(atoms, level) if fitted else Q, level**2)
         likeliest = fit_noise([(model, runs)], process=fitted).measurement * level**2
         variance = likeliest if variance > 0.8 * likeliest else variance
     return max(variance, (_QUIETEST * level) ** 2)
@@ -81,7 +82,7 @@ def _residual_variance(frames: Array, atoms: Array, level: float) -> float:
     """
     atoms, seen = unit_rows(atoms), ~np.isnan(frames)
 
-    def fit(codes: Array, prices: ArrayLike) -> tuple[float, float]:
+    def fit(codes: Array, prices: Array | float) -> tuple[float, float]:
         freedom = (codes != 0).astype(float)
         if np.iscomplexobj(codes):  # Shrinkage holds back the phase of a small coefficient.
             freedom *= (1 + abs(codes) / (abs(codes) + prices)) / 2
@@ -98,10 +99,10 @@ def _residual_variance(frames: Array, atoms: Array, level: float) -> float:
             variance, lowest = misfit / spare, misfit / spare**2
     for _ in range(4):
         sigma = max(np.sqrt(variance), _QUIETEST * level)
-        prices = np.sqrt(2 * np.log(len(atoms) + 1)) * sigma
-        codes = None
-        for _ in range(3):
-            lifted = prices if codes is None else prices / (1 + abs(codes / sigma) ** 2)
+        price = np.sqrt(2 * np.log(len(atoms) + 1)) * sigma
+        codes = encode_rows(frames, atoms, price)
+        for _ in range(2):
+            lifted = price / (1 + abs(codes / sigma) ** 2)
             codes = encode_rows(frames, atoms, lifted, codes)
         misfit, spare = fit(codes, lifted)
         if spare > 0.25 * seen.sum():

@@ -1,4 +1,4 @@
-"""Looking at a sample of the frames: excerpts, their overlap, and noise that is shaped like them."""
+"""Looking at a sample of the frames: excerpts, their overlap, and noise shaped like them."""
 
 import numpy as np
 

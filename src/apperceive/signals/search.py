@@ -17,7 +17,7 @@ from apperceive.signals.coder import Channel, Coder
 from apperceive.signals.framing import cut, frame_starts
 from apperceive.signals.risk import descend, group_means, is_better, split_noise, switch
 from apperceive.signals.sampling import excerpts, noise_like
-from apperceive.signals.sliding import SlidingCoder, remove_drift
+from apperceive.signals.sliding import SlidingCoder, bridge_gaps, remove_drift
 from apperceive.support.checks import Array, Floats, rms
 from apperceive.support.progress import stage
 from apperceive.support.threads import parallel_map
@@ -150,7 +150,7 @@ class _Search:
         length, attention = atoms.shape[1], self.wishes.attention
         hop = self.wishes.hop or max(length // 8, 1)
         drift_width = length if learnt else 4 * length
-        starts = frame_starts(self.noisier.shape[1], length, hop)[:256]
+        starts = frame_starts(self.noisier.shape[1], length, hop)
         frames = cut(remove_drift(self.noisier, drift_width), starts, length)
         process_noise = np.inf
         if attention == "filter":
@@ -170,11 +170,13 @@ class _Search:
 
     def _too_dense(self, coder: Coder, frames: Array) -> bool:
         """Return whether the codes would take long, as the cube of their size, for little gain."""
-        frames = excerpts(frames, 1, 16)
-        sizes = np.count_nonzero(coder.encode(frames, n_jobs=1), axis=2)
+        share = 1.0
         if coder.channel.gram.orthogonal:  # Only frames with gaps need the solver.
-            sizes = sizes * np.isnan(frames).any(axis=2)
-        return bool(np.mean(sizes**3) > (20 if self.is_complex else 50) ** 3)
+            share = np.isnan(frames).any(axis=2).mean()
+        frames = excerpts(frames, 1, 16)
+        frames = np.array([bridge_gaps(frame) for frame in frames[:, 0]])[:, None]
+        sizes = np.count_nonzero(coder.encode(frames, n_jobs=1), axis=2)
+        return bool(share * np.mean(sizes**3) > (24 if self.is_complex else 60) ** 3)
 
     def _risk(self, sliding: SlidingCoder) -> Floats:
         return group_means(abs(sliding.clean(self.noisier, self.n_jobs) - self.witness) ** 2)

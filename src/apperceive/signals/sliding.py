@@ -21,6 +21,12 @@ Result = TypeVar("Result")
 _STRETCH, _LEAD_IN = 512, 32
 
 
+def bridge_gaps(x: Array) -> Array:
+    """Return x with straight lines across its gaps; zeros if it is all gap."""
+    seen = np.flatnonzero(~np.isnan(x))
+    return np.interp(np.arange(len(x)), seen, x[seen]) if len(seen) else np.zeros_like(x)
+
+
 def drift(x: Array, width: float) -> Array:
     """Return the Gaussian-weighted running mean of a signal with unit noise, which may have gaps.
 
@@ -32,8 +38,8 @@ def drift(x: Array, width: float) -> Array:
     size = next_fast_len(len(x) + int(8 * width))
     response = np.exp(-2 * (np.pi * width * np.fft.fftfreq(size)) ** 2)
     total, weight = ifft(fft([np.where(seen, x, 0), seen], size) * response)[:, : len(x)]
-    known = np.flatnonzero(seen | (weight.real > 0.05))  # Deep in a gap, a straight line.
-    mean = np.interp(np.arange(len(x)), known, total[known] / weight.real[known])
+    known = seen | (weight.real > 0.05)
+    mean = bridge_gaps(np.divide(total, weight.real, out=np.full_like(total, np.nan), where=known))
     from_noise = np.mean(response**2) / seen.mean()
     mean *= 1 - from_noise / max(np.mean(abs(mean) ** 2), from_noise)
     return mean if np.iscomplexobj(x) else mean.real

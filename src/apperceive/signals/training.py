@@ -8,9 +8,9 @@ import numpy as np
 
 from apperceive.signals.calibration import Request, first_guess, frames_to_score, tune
 from apperceive.signals.coder import Channel, Coder
-from apperceive.signals.sampling import excerpts, find_hop, noise_like
 from apperceive.signals.noise_levels import level_of
 from apperceive.signals.risk import group_means, split_noise
+from apperceive.signals.sampling import excerpts, find_hop, noise_like
 from apperceive.sparse import learn_dictionary
 from apperceive.sparse.learner import AtomLearner, batch_size_for
 from apperceive.statespace.covariance import colour

@@ -135,7 +135,8 @@ def _newton(rows: Array, alpha: Floats, z: Array, work: Work, k: int) -> float:
     """Take a Newton step that lowers the objective, and return the share of it that was taken.
 
     An atom that would cross zero stops there. The whole step and half of it are tried first. Then
-    the step is cut at the first zero and halved from there, with `_rephase` for its tangential part.
+    the step is cut at the first zero and halved from there, with `_rephase` in place of its
+    tangential part.
     """
     h, step = work.factor, work.step
     for a in range(k):

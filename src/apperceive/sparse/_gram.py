@@ -21,6 +21,7 @@ class Gram(NamedTuple):
     right: Array  # (rank, n_atoms)
     rows: Array  # (n_atoms, n_atoms)
     known: Array  # (n_atoms,) bool
+    whole: Array  # G at unit weights, or empty
     orthogonal: bool  # whether every row is known, and zero off the diagonal
     modes: Indices  # (rank,) work space from here on
     scales: Array  # (rank,)
@@ -78,12 +79,16 @@ def require_row(gram: Gram, j: int) -> None:
     """Make sure that `gram.rows[j]` holds row j."""
     if gram.known[j]:
         return
-    row, n = gram.rows[j], 0
+    row, weights, n = gram.rows[j], gram.weights, 0
+    for f in range(len(weights)):
+        n += weights[f] != 1
+    # With few gaps, it is quicker to take what they hide away from the whole.
+    from_whole, n = len(gram.whole) > 0 and 2 * n < len(weights), 0
     for i in range(len(row)):
-        row[i] = 0.0
-    for f in range(len(gram.weights)):
-        gram.scales[f], gram.modes[n] = -gram.left[j, f] * gram.weights[f], f
-        n += gram.weights[f] != 0
+        row[i] = gram.whole[j, i] if from_whole else 0.0
+    for f in range(len(weights)):
+        gram.scales[f], gram.modes[n] = gram.left[j, f] * (from_whole - weights[f]), f
+        n += weights[f] != from_whole
     subtract_rows(row, gram.right, gram.scales, gram.modes, n, gram.spare)
     gram.known[j] = True
 

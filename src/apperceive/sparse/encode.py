@@ -76,10 +76,10 @@ def encode_rows(
     def encode_block(block: slice, gram: WholeGram | None) -> None:
         x, observed = X[block], None
         if np.isnan(x).any():
-            observed, gram = ~np.isnan(x), None
+            observed = ~np.isnan(x)
             x = np.where(observed, x, 0)
         z = np.matmul(x, right, out=codes[block] if codes.dtype == dtype else None)
-        Solver(left, right, gram).solve_rows(
+        Solver(left, right, gram, weighted=observed is not None).solve_rows(
             z,
             prices[block] if len(prices) > 1 else prices,
             observed,

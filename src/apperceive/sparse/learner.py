@@ -6,7 +6,6 @@ from apperceive.sparse._update import Sums, accumulate, update_atoms
 from apperceive.sparse.solver import MAX_ATOMS
 from apperceive.support.checks import Array, check_count, for_kernel, working_type
 
-
 RULES = ("block", "gradient")
 
 _MEMORY = 0.8  # Share of the running sums that each batch keeps.
@@ -92,7 +91,7 @@ class AtomLearner:
         if that gains more, or else, if it is idle, takes on one of the worst-coded rows.
         While there is time to split them again, `bold` also merges near twins, true or false.
         """
-        atoms, (usage, _, scatter, gain) = self.atoms, self._sums
+        atoms, (usage, _, _, gain) = self.atoms, self._sums
         energy = usage.diagonal().real.copy()
         overlap = abs(atoms @ atoms.conj().T) ** 2
         np.fill_diagonal(overlap, 0)

@@ -95,20 +95,22 @@ class WholeGram:
 class Solver:
     """One thread's solver for lassos whose Gram matrix is G = left · diag(weights) · right.
 
-    Threads may share one `whole` as long as the weights stay at one.
+    Threads may share one `whole`. Unless the solver is `weighted`, the weights must stay at one.
     """
 
-    def __init__(self, left: Array, right: Array, whole: WholeGram | None = None) -> None:
+    def __init__(
+        self, left: Array, right: Array, whole: WholeGram | None = None, *, weighted: bool = False
+    ) -> None:
         n_atoms, rank = left.shape
-        rows = whole.rows if whole else aligned_empty((n_atoms, n_atoms), right.dtype)
-        known, orthogonal = np.full(n_atoms, bool(whole)), bool(whole and whole.orthogonal)
+        shared = None if weighted else whole
         self.gram = Gram(
             for_kernel(left, right.dtype),
             np.ones(rank),
             right,
-            rows,
-            known,
-            orthogonal,
+            shared.rows if shared else aligned_empty((n_atoms, n_atoms), right.dtype),
+            np.full(n_atoms, bool(shared)),
+            whole.rows if whole else right[:0],
+            bool(shared and shared.orthogonal),
             np.empty(rank, np.int64),
             np.empty(rank, right.dtype),
             aligned_empty((n_atoms,), right.dtype),

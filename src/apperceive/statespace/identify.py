@@ -52,7 +52,7 @@ def fit_noise(
 
 
 def _terms(model: RandomWalk, sequences: Array) -> Array:
-    """Return the rows (q's share of the variance, r's share, energy, count) of independent terms."""
+    """Return rows of q's share of the variance, r's share, energy and count; a column a term."""
     assert model.rotation is not None
     n_sequences, n_frames, n_features = sequences.shape
     frames = sequences.reshape(-1, n_features) / np.sqrt(model.noise_var)

@@ -14,6 +14,7 @@ the coupling has died away.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -106,7 +107,7 @@ class RandomWalkFilter:
     def update(self, frames: Array) -> Iterator[Information]:
         """Take in (n_frames, n_features) frames, yielding their posteriors a run at a time."""
         model, missing = self.model, np.isnan(frames)
-        couples = np.zeros(len(frames), bool)
+        couples: Any = np.zeros(len(frames), bool)
         if missing.any() and (model.rotation is not None or model.noise_shape.ndim == 2):
             couples = missing.any(axis=1) & ~missing.all(axis=1)
         start = 0

@@ -20,7 +20,7 @@ from numpy.typing import DTypeLike, NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, which vectorises them. NaN and infinity keep their meaning.
-OPTIONS: dict[str, Any] = {
+OPTIONS: Any = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
     "_nrt": False,
@@ -28,7 +28,7 @@ OPTIONS: dict[str, Any] = {
 
 
 def _stamped(function: Function) -> Function:
-    """Mark `function` with a checksum of its file and of the compiled code that the file imports."""
+    """Mark `function` with a checksum of its file and of the compiled code imported there."""
     stamp = zlib.crc32(Path(inspect.getfile(function)).read_bytes())
     for other in function.__globals__.values():
         if inspect.isfunction(other) and other.__module__ != function.__module__:

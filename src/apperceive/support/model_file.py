@@ -5,6 +5,7 @@ import math
 import os
 import zipfile
 import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,11 @@ def write_model(path: str | os.PathLike[str], kind: str, state: dict[str, Any]) 
 def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     """Return the kind and the state that `write_model` saved."""
     try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:  # noqa: PTH123
-            if sum(item.file_size for item in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if (
+                sum(item.file_size for item in zipfile.ZipFile(file).infolist())
+                > MAX_UNPACKED_BYTES
+            ):
                 raise ValueError("past the size limit")
 
             def unpack(entry: dict[str, Any]) -> Any:
