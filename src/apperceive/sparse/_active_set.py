@@ -9,6 +9,8 @@ from apperceive.support.jit import aligned_empty, routine
 
 # A pivot below this share of its diagonal entry is rounding: the atom depends on the others.
 SINGULAR = 1e-14
+# No code passes whose optimality conditions are off by this share of the largest correlation.
+LOOSEST = 1e-6
 
 
 class Work(NamedTuple):
@@ -99,4 +101,4 @@ def tolerance(scale: float, terms: float, stalled: bool) -> float:
     That is 1e-12 of `scale`, the largest correlation, unless rounding in z·G, whose `terms` add up
     to this size, is larger. A row that stalls on a numerically singular G settles for 1e-8.
     """
-    return (1e-8 if stalled else 1e-12) * max(scale, 1e-3 * terms)
+    return min((1e-8 if stalled else 1e-12) * max(scale, 1e-3 * terms), LOOSEST * scale)

@@ -195,6 +195,8 @@ def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, eno
             drift = max(drift, _modulus(g[j] - z[j] * (alpha[j] / _modulus(z[j]))))
             terms += _modulus(z[j]) * rows[j, j].real
             excess[j] = 0.0
+        if not np.isfinite(terms):
+            return False
         worst, slack = largest(excess), max(enough, tolerance(scale, terms, rounds > 100 + 5 * k))
         if max(worst, drift) <= slack:
             return True

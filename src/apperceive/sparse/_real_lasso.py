@@ -142,6 +142,8 @@ def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, enou
             drift = max(drift, abs(g[j] - alpha[j] * work.signs[a]))
             terms += abs(z[j]) * rows[j, j]
             excess[j] = 0.0
+        if not np.isfinite(terms):
+            return False
         slack = max(enough, tolerance(scale, terms, rounds > 100 + 5 * k))
         if drift > slack:
             k = _settle(rows, c, alpha, z, work, k)

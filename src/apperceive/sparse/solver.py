@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from apperceive.sparse._active_set import Work, make_work
+from apperceive.sparse._active_set import LOOSEST, Work, make_work
 from apperceive.sparse._complex_lasso import solve_complex
 from apperceive.sparse._gram import Gram, reweight
 from apperceive.sparse._real_lasso import solve_real
@@ -44,9 +44,8 @@ def _pick_solver(*argument_types: types.Array) -> Callable[..., bool]:
 def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float) -> bool:
     """Overwrite the start z with the minimiser of ½ z·G·zᴴ − Re(z·cᴴ) + Σ alpha_j |z_j|.
 
-    Returns whether it was reached, and leaves c − z·G in `work.residuals`. A start that leads into
-    a singular corner is given up for zero. A positive `enough` is an error in the optimality
-    conditions at which to stop early.
+    Returns whether it was reached, and leaves c − z·G in `work.residuals`. A positive `enough` is
+    an error in the optimality conditions at which to stop early.
     """
     if gram.orthogonal:
         for j in range(len(z)):
@@ -57,8 +56,9 @@ def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: flo
     for _ in range(2):
         if _descend(gram, c, alpha, z, work, enough):
             return True
+        # Atoms that depend on each other to within rounding: start again, and stop short of them.
         for j in range(len(z)):
-            z[j] = 0.0
+            z[j], enough = 0.0, max(enough, 0.4 * LOOSEST * abs(c[j]))
     return False
 
 

@@ -43,10 +43,8 @@ def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     """Return the kind and the state that `write_model` saved."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if (
-                sum(item.file_size for item in zipfile.ZipFile(file).infolist())
-                > MAX_UNPACKED_BYTES
-            ):
+            members = zipfile.ZipFile(file).infolist()
+            if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
                 raise ValueError("past the size limit")
 
             def unpack(entry: dict[str, Any]) -> Any:
