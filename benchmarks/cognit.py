@@ -21,6 +21,8 @@ def literal_cognit(Y, D, alpha):
     """Algorithm 3 in NumPy, with SPAMS's lasso in Gram form on each posterior."""
     identity, seen = np.eye(len(D)), D @ D.T / MEASUREMENT_NOISE
     J, psi, codes = 0 * identity, np.zeros(len(D)), []
+    # In Gram form SPAMS reads only a signal's length and energy, and stops if that runs out.
+    ample = np.full((D.shape[1], 1), 1e3)
     for y in Y:
         A = identity - J @ np.linalg.inv(J + identity / PROCESS_NOISE)
         J, psi = A @ J + seen, A @ psi + D @ y / MEASUREMENT_NOISE
@@ -29,7 +31,7 @@ def literal_cognit(Y, D, alpha):
             "q": psi[:, None],
             "lambda1": alpha / MEASUREMENT_NOISE,
         }
-        codes.append(spams.lasso(y[:, None], numThreads=1, **problem))
+        codes.append(spams.lasso(ample, numThreads=1, **problem))
     return codes
 
 

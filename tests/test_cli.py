@@ -190,7 +190,7 @@ def test_clipping_is_one_plain_line(run, monkeypatch):
 )
 def test_a_stopped_run_leaves_the_old_output(run, monkeypatch, error, status, message):
     Path("out.npy").write_text("old")
-    monkeypatch.setattr(Denoiser, "fit", fail_with(error))
+    monkeypatch.setattr(Denoiser, "fit_transform", fail_with(error))
     code, out, err = run("signal", "denoise", "in.npy", "out.npy")
     assert (code, out, err.strip()) == (status, "", message)
     assert Path("out.npy").read_text() == "old"

@@ -7,10 +7,10 @@ choice between two similar atoms cannot keep itself alive. The code z then pays
 
 where s_j² = σ²/G_jj is the variance with which the filter knows atom j, e_j is the running energy
 of its earlier codes, p is the persistence and g is the feedback gain. The bracket favours atoms
-that have been present. The first divisor lifts the shrinkage from those that are, so a new atom is
-at full size in its first frame. The surprise u_j exceeds 1 when the codes have kept leaving the
-same residual along atom j, as they do while a near twin stands in for it. Codes never enter the
-filter itself.
+that have been present (with the filter on, it counts e_j six times). The first divisor lifts the
+shrinkage from those that are, so a new atom is at full size in its first frame. The surprise u_j
+exceeds 1 when the codes have kept leaving the same residual along atom j, as they do while a near
+twin stands in for it. Codes never enter the filter itself.
 """
 
 from typing import NamedTuple
@@ -21,11 +21,12 @@ from apperceive.sparse.solver import Gram, Work, reweight, solve
 from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import kernel, routine
 
-_KEEP = 0.85  # Share of each running mean that a frame keeps.
+_KEEP = 0.87  # Share of each running mean that a frame keeps.
 _FIRST_LOOK = 0.45  # Its price, as a share of alpha.
 _ROUGH = 0.3  # Its error without the filter, as a share of that price.
-_EXPECTED = 1.5  # A residual's squared mean is no surprise up to this many times its variance.
-_SURPRISE = 15.0  # How fast a price falls beyond that, per unit of feedback gain.
+_TRUST = 6.0  # How much more the past counts when the filter is on, and codes are steady.
+_EXPECTED = 2.5  # A residual's squared mean is no surprise up to this many times its variance.
+_SURPRISE = 10.0  # How fast a price falls beyond that, per unit of feedback gain.
 
 
 class Feedback(NamedTuple):
@@ -61,9 +62,10 @@ def _power(value: complex) -> float:
 @routine
 def _set_prices(feedback: Feedback, recall: Recall, diagonal: Floats, prices: Floats) -> None:
     p, doubt = feedback.persistence, _SURPRISE * feedback.gain * feedback.filtering
+    trust = _TRUST if feedback.filtering else 1.0
     for j in range(len(prices)):
         sensitivity = feedback.gain * diagonal[j] / feedback.noise_var
-        past = 1 - p + p / (1 + sensitivity * recall.energy[j])
+        past = 1 - p + p / (1 + trust * sensitivity * recall.energy[j])
         present = 1 + sensitivity * _power(recall.first_look[j])
         steady = _power(recall.residual_mean[j])
         excess = steady / (recall.residual_power[j] - steady + 0.01) - _EXPECTED

@@ -11,9 +11,11 @@ from apperceive.signals.coder import Channel, Coder
 from apperceive.signals.risk import Move, descend, is_better, scale, stein_risk, switch
 from apperceive.signals.sampling import excerpts, find_hop, noise_like
 from apperceive.sparse.activity import activity_alpha
+from apperceive.sparse.learner import unit_rows
 from apperceive.statespace.covariance import colour
 from apperceive.support.checks import Array, Floats
 
+_ADAPTIVE, _PLAIN = 2.5, 1.15  # The usual alpha, in standard deviations of the noise.
 _MARGIN, _FIRM_MARGIN = 0.5, 2.0  # Standard errors by which a setting must win.
 
 
@@ -64,16 +66,17 @@ def first_guess(request: Request, sequences: Array, atoms: Array, n_jobs: int | 
         Q = noise_levels.process_noise(sequences, atoms, R, in_play=adaptive)
     channel = Channel(atoms, Q, R)
 
-    usual = 2.8
+    usual = _ADAPTIVE
     if not adaptive:  # The noise on ψ grows as the root of the information gathered.
         gathered = 0.5 + np.sqrt(0.25 + 1 / np.maximum(channel.model.mode_noise, 1e-3))
-        usual = 1.15 * (np.sqrt(gathered @ channel.power).mean() or 1.0)
+        usual = _PLAIN * (np.sqrt(gathered @ channel.power).mean() or 1.0)
     given = {"feedback_gain": request.feedback_gain, "persistence": request.persistence}
     settings = {name: value for name, value in given.items() if value is not None}
     coder = Coder(channel, usual * np.sqrt(channel.model.noise_var), adaptive, **settings)
     if request.alpha == "activity":
         runs = excerpts(sequences, 20, 200)
-        largest = abs(np.nan_to_num(runs) @ atoms.conj().T).max() or 1.0
+        priced = unit_rows(atoms) if adaptive else atoms
+        largest = abs(np.nan_to_num(runs) @ priced.conj().T).max() or 1.0
         alpha = activity_alpha(lambda a: replace(coder, alpha=a).encode(runs, n_jobs), largest)
         return replace(coder, alpha=alpha)
     return replace(coder, alpha=request.alpha) if isinstance(request.alpha, float) else coder
@@ -86,14 +89,16 @@ def tune(request: Request, coder: Coder, risk: Callable[[Coder], Floats]) -> Cod
         return descend(coder, moves, risk, _MARGIN)[0] if moves else coder
     if request.process_noise is None and not channel.model.memoryless:
         channel = Channel(channel.atoms, np.inf, channel.measurement_noise)
-        moves.insert(0, switch("channel", channel))
+        moves.append(switch("channel", channel))
     if not moves:
         return coder
     # The first guess also suits the codes, which the risk does not see: leave it on good evidence.
     best, lowest = descend(coder, moves, risk, _FIRM_MARGIN)
     if request.alpha is None and request.feedback_gain is None:
         # Frames that are not sparse do best with no attention, at a far lower price.
-        plain = replace(best, channel=channel, alpha=coder.alpha / 2, feedback_gain=0.0)
+        plain = replace(
+            best, channel=channel, alpha=coder.alpha * _PLAIN / _ADAPTIVE, feedback_gain=0.0
+        )
         plain, found = descend(plain, _alpha_moves(plain), risk, _MARGIN)
         if is_better(found, lowest, 0):
             return plain
@@ -108,7 +113,7 @@ def price_moves(request: Request, start: Coder) -> list[Move]:
     if start.adaptive and request.feedback_gain is None:
         gain = [scale("feedback_gain", 3, 4), scale("feedback_gain", 1 / 3, 0.01)]
     if start.adaptive and request.persistence is None:
-        persistence = [switch("persistence", 0.4), switch("persistence", 0.0)]
+        persistence = [switch("persistence", value) for value in (0.8, 0.4, 0.0)]
     return [*persistence, *alpha, *gain, *alpha]
 
 

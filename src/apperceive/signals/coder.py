@@ -39,6 +39,11 @@ class Channel:
         """The matrix that turns weights into the Gram matrix's diagonal."""
         return abs(self.right) ** 2
 
+    @cached_property
+    def energies(self) -> Array:
+        """The diagonal of `gram`."""
+        return self.power.sum(axis=0)
+
 
 @dataclass(frozen=True)
 class Coder:
@@ -47,8 +52,8 @@ class Coder:
     channel: Channel
     alpha: float
     adaptive: bool = False
-    feedback_gain: float = 0.15
-    persistence: float = 0.9
+    feedback_gain: float = 0.1
+    persistence: float = 0.98
 
     def encode(self, sequences: Array, n_jobs: int | None = None) -> Array:
         """Code (n_sequences, n_frames, n_features) frames, each sequence from a fresh start."""
@@ -118,9 +123,11 @@ class CognitStream:
             return codes
 
         if coupled:
-            diagonals = np.maximum(np.vecdot(channel.model.basis, posterior.left).real, 0)[None]
+            diagonals = np.vecdot(channel.model.basis, posterior.left).real[None]
         else:
             diagonals = weights[: 1 if constant else None] @ channel.power
+        # An atom that gaps hide must not turn cheap, or it would grow wild where nothing is seen.
+        diagonals = np.maximum(diagonals, 0.7 * channel.energies)
         settings = (coder.alpha, coder.persistence, coder.feedback_gain, channel.model.noise_var)
         solved = code_with_feedback(
             solver.gram,

@@ -15,6 +15,7 @@ from apperceive.statespace.covariance import as_covariance
 from apperceive.support.checks import (
     Array,
     Seed,
+    as_generator,
     as_numbers,
     check_choice,
     check_count,
@@ -121,7 +122,7 @@ class Cognit(TransformerMixin, Model):
                 )
                 request = self._request(n_atoms, n_features)
                 n_batches = check_count(self.n_batches, "n_batches")
-                rng = np.random.default_rng(self.random_state)
+                rng = as_generator(self.random_state)
                 coder = train(request, sequences, n_atoms, n_batches, rng, self.n_jobs)
                 atoms = coder.channel.atoms
             else:
@@ -204,8 +205,8 @@ class Cognit(TransformerMixin, Model):
 
         def covariance(name: str, size: int, *, definite: bool) -> ArrayLike | None:
             value = getattr(self, name)
-            if is_auto(value) or (not definite and isinstance(value, float) and value == np.inf):
-                return None if is_auto(value) else value
+            if is_auto(value) or (not definite and np.isscalar(value) and value == np.inf):
+                return None if is_auto(value) else np.inf
             checked = as_covariance(value, name, size, definite=definite)
             return checked if checked.ndim else float(checked)
 

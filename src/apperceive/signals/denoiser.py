@@ -10,29 +10,26 @@ from sklearn.utils.validation import check_is_fitted
 from apperceive.signals.coder import ATTENTIONS
 from apperceive.signals.cognit import Cognit
 from apperceive.signals.framing import SIGNAL_SHAPES, Framer
-from apperceive.signals.noise_floor import noise_floor
 from apperceive.signals.search import Wishes, choose_coder
 from apperceive.signals.sliding import SlidingCoder
+from apperceive.signals.standard import Standard, noise_level, standardise
 from apperceive.support.checks import (
     Array,
     Floats,
     Seed,
+    as_generator,
     as_numbers,
     check_choice,
     check_count,
     check_positive,
     is_auto,
     output_type,
-    rms,
-    working_type,
 )
 from apperceive.support.estimator import Model
 from apperceive.support.progress import stage
 from apperceive.support.threads import serial_blas
 
 MAX_FRAME_LENGTH = 4096
-# The least noise assumed, and the least when gaps are filled, as shares of a channel's spread.
-_QUIETEST, _FILLING_NOISE = 1e-6, 0.02
 
 
 def denoise(
@@ -62,7 +59,7 @@ def denoise(
 
 def denoise_channels(x: ArrayLike, template: "Denoiser") -> tuple[Array, list["Denoiser"]]:
     """Fit a copy of `template` to each channel of x; return the clean signal and the copies."""
-    x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
+    x = _as_signal(x)
     channels = _channels(x)
     clean, denoisers = np.empty(channels.shape, x.dtype), []
     with stage("Denoising channels", len(channels)) as advance:
@@ -76,7 +73,7 @@ def denoise_channels(x: ArrayLike, template: "Denoiser") -> tuple[Array, list["D
 class Denoiser(TransformerMixin, Model):
     """A `Framer` and a `Cognit`, chosen and learnt from a noisy sampled signal.
 
-    Each channel loses its mean and slow drift, is scaled to unit noise, cut into frames and
+    Each channel loses its trend and slow drift, is scaled to unit noise, cut into frames and
     coded; the decoded frames are joined and the drift is put back. `fit` tries frame lengths from
     8 to 1,024 with learnt atoms, waves and pulses, and keeps what it estimates to be most
     accurate. The channels share the atoms, so their codes can be compared.
@@ -132,82 +129,74 @@ class Denoiser(TransformerMixin, Model):
 
     def fit(self, x: ArrayLike, y: object = None) -> Self:
         """Choose the frames, atoms and prices for (n_samples,) or (n_samples, n_channels) x."""
-        x = self._prepare(x)
-        wishes = self._wishes(len(x))
-        seed = int(np.random.default_rng(self.random_state).integers(2**63))
-        with serial_blas():
-            signals, _, self.noise_level_ = self._standardise(x)
-            sliding = choose_coder(signals, wishes, seed, self.n_jobs)
-        self.framer_ = Framer(sliding.frame_length, sliding.hop).fit(x)
-        self.cognit_ = Cognit.from_coder(sliding.coder, wishes.attention)
-        self.drift_width_ = float(sliding.drift_width)
-        return self
-
-    def fit_transform(self, x: ArrayLike, y: object = None) -> Array:
-        """Return `fit(x).transform(x)`."""
-        x = self._prepare(x)
-        return self.fit(x).transform(x)
+        return self._fit(self._standardise(_as_signal(x)))
 
     def transform(self, x: ArrayLike) -> Array:
         """Return the clean signal, with the shape of x and no gaps."""
         check_is_fitted(self)
-        x = self._prepare(x)
-        with serial_blas():
-            sliding, (signals, means, levels) = self._sliding(x), self._standardise(x)
-            clean = sliding.clean(signals, self.n_jobs).T * levels + means
-        return (clean if np.iscomplexobj(x) else clean.real).astype(x.dtype).reshape(x.shape)
+        x = _as_signal(x)
+        return self._clean(x, self._standardise(x))
+
+    def fit_transform(self, x: ArrayLike, y: object = None) -> Array:
+        """Return `fit(x).transform(x)`."""
+        x = _as_signal(x)
+        standard = self._standardise(x)
+        return self._fit(standard)._clean(x, standard)
 
     def encode(self, x: ArrayLike) -> Array:
         """Return the (n_frames, n_atoms) codes, with a leading axis if x has channels.
 
-        They are in the units of x, and describe it less its mean and drift. Frame t starts at
+        They are in the units of x, and describe it less its trend and drift. Frame t starts at
         sample `framer_.starts(len(x))[t]`.
         """
         check_is_fitted(self)
-        x = self._prepare(x)
+        x = _as_signal(x)
+        standard = self._standardise(x)
         with serial_blas():
-            sliding, (signals, _, levels) = self._sliding(x), self._standardise(x)
-            codes = sliding.encode(signals, self.n_jobs)
-        codes *= levels[:, None, None]
+            codes = self._sliding(standard).encode(standard.signals, self.n_jobs)
+        codes *= standard.levels[:, None, None]
         return (codes if x.ndim == 2 else codes[0]).astype(output_type(x, codes), copy=False)
 
     def measure_noise(self, x: ArrayLike) -> Floats:
         """Return the standard deviation of the noise that is assumed on each channel of x."""
-        return self._standardise(as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True))[2]
+        return np.array([noise_level(c, self._given_level()) for c in _channels(_as_signal(x))])
 
-    def _prepare(self, x: ArrayLike) -> Array:
-        """Check x, and fill in the gaps of any channel that is too clean to be coded with them.
+    def _standardise(self, x: Array) -> Standard:
+        def denoise_apart(channel: Array, level: float | None) -> Array:
+            settings = self.get_params() | {"frame_length": "auto", "hop": "auto"}
+            return Denoiser(**settings | {"noise_level": level or self.noise_level}).fit_transform(
+                channel
+            )
 
-        Only a sparse code can fill a gap, and at the true noise level of such a channel the code
-        would use every atom. So it is first denoised as if it had more noise, for the fills alone.
-        """
-        x = as_numbers(x, "x", shapes=SIGNAL_SHAPES, gaps=True)
-        if not np.isnan(x).any():
-            return x
-        channels = _channels(x).copy()
-        for channel, level in zip(channels, self.measure_noise(x), strict=True):
-            gaps, assumed = np.isnan(channel), _FILLING_NOISE * float(np.nanstd(channel))
-            if gaps.any() and level < assumed / 1.1:
-                filler = Denoiser(**self.get_params() | {"noise_level": assumed})
-                channel[gaps] = filler.fit_transform(channel)[gaps]
-        return channels.T.reshape(x.shape)
+        with serial_blas():
+            return standardise(_channels(x), self._given_level(), denoise_apart)
 
-    def _sliding(self, x: Array) -> SlidingCoder:
-        coder = self.cognit_.coder(complex_frames=np.iscomplexobj(x))
+    def _fit(self, standard: Standard) -> Self:
+        n_samples = standard.signals.shape[1]
+        wishes = self._wishes(n_samples)
+        seed = int(as_generator(self.random_state).integers(2**63))
+        with serial_blas():
+            sliding = choose_coder(standard.signals, wishes, seed, self.n_jobs)
+        self.framer_ = Framer(sliding.frame_length, sliding.hop).fit(standard.signals.T)
+        self.cognit_ = Cognit.from_coder(sliding.coder, wishes.attention)
+        self.drift_width_ = float(sliding.drift_width)
+        self.noise_level_ = standard.levels
+        return self
+
+    def _clean(self, x: Array, standard: Standard) -> Array:
+        with serial_blas():
+            clean = standard.restore(self._sliding(standard).clean(standard.signals, self.n_jobs))
+        clean = np.where(standard.wild, _channels(x), clean if np.iscomplexobj(x) else clean.real)
+        return clean.T.astype(x.dtype, order="C").reshape(x.shape)
+
+    def _sliding(self, standard: Standard) -> SlidingCoder:
+        coder = self.cognit_.coder(complex_frames=np.iscomplexobj(standard.signals))
         return SlidingCoder(coder, self.framer_.hop or 1, self.drift_width_)
 
-    def _standardise(self, x: Array) -> tuple[Array, Array, Floats]:
-        """Return (n_channels, n_samples) signals of zero mean and unit noise, means and levels."""
-        channels = _channels(x).astype(working_type(x), order="C")
-        means = np.nanmean(channels, axis=1)
-        channels -= means[:, None]
-        spreads = np.array([rms(channel, "x") for channel in channels])
-        if is_auto(self.noise_level):
-            levels = np.array([noise_floor(channel) for channel in channels])
-        else:
-            levels = np.full(len(channels), check_positive(self.noise_level, "noise_level"))
-        levels = np.maximum(levels, _QUIETEST * spreads)
-        return channels / np.where(levels > 0, levels, 1)[:, None], means, levels
+    def _given_level(self) -> float | None:
+        return (
+            None if is_auto(self.noise_level) else check_positive(self.noise_level, "noise_level")
+        )
 
     def _wishes(self, n_samples: int) -> Wishes:
         length, hop, n_atoms = (
@@ -237,8 +226,12 @@ class Denoiser(TransformerMixin, Model):
 
 
 def _channels(x: Array) -> Array:
-    """Return x as (n_channels, n_samples), if it has the look of a signal."""
-    channels = x.reshape(len(x), -1).T
+    return x.reshape(len(x), -1).T
+
+
+def _as_signal(values: ArrayLike) -> Array:
+    x = as_numbers(values, "x", shapes=SIGNAL_SHAPES, gaps=True)
+    channels = _channels(x)
     if len(x) < 8 or len(channels) > len(x):
         advice = " Time runs down the first axis: pass x.T." if len(channels) > len(x) else ""
         raise ValueError(
@@ -247,4 +240,4 @@ def _channels(x: Array) -> Array:
         )
     if (empty := np.isnan(channels).all(axis=1)).any():
         raise ValueError(f"Channel {empty.argmax()} of x holds no data: every sample is missing.")
-    return channels
+    return x

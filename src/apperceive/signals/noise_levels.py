@@ -5,9 +5,11 @@ from numpy.typing import ArrayLike
 
 from apperceive.signals.coder import Channel, Coder
 from apperceive.signals.sampling import excerpts, noise_like
+from apperceive.signals.sliding import bridge_gaps
 from apperceive.sparse.encode import encode_rows
 from apperceive.sparse.learner import unit_rows
 from apperceive.statespace import RandomWalk, fit_noise
+from apperceive.statespace.covariance import mean_variance
 from apperceive.support.checks import Array, rms
 
 _QUIETEST = 1e-6  # The least noise assumed, as a share of the frames' root mean square.
@@ -28,10 +30,13 @@ def measurement_noise(
     from frame to frame for noise, so where sparse codes leave far less unexplained, their residual
     is used instead. It also is for frames that overlap or have gaps.
     """
-    runs = excerpts(sequences, 256, 4096)
-    level = level_of(runs)
-    variance = _residual_variance(excerpts(sequences, 1, 256)[:, 0], atoms, level)
-    if runs.shape[1] > 1 and not overlapping and not np.isnan(runs).any():
+    runs, frames = excerpts(sequences, 256, 4096), excerpts(sequences, 1, 4096)[:, 0]
+    sounding = frames[(abs(frames) > 0).any(axis=1)]  # Padding says nothing about the noise.
+    frames = sounding if len(sounding) else frames
+    level = level_of(frames)
+    variance = _residual_variance(excerpts(frames[None], 1, 256)[:, 0], atoms, level)
+    runs = runs[np.all(np.any(runs, axis=2), axis=1) & ~np.isnan(runs).any(axis=(1, 2))]
+    if len(runs) and runs.shape[1] > 1 and not overlapping:
         Q = np.asarray(np.inf if process_noise is None else process_noise)
         fitted = bool(np.isinf(Q).all())
         model = RandomWalk(atoms, _unit_step(atoms, level) if fitted else Q, level**2)
@@ -51,21 +56,39 @@ def process_noise(
     runs = excerpts(sequences, _SPELL, 512) if in_play else excerpts(sequences, 256, 4096)
     if runs.shape[1] < 2:
         return np.inf
-    step = _unit_step(atoms, level_of(runs))
-    if in_play or np.isnan(runs).any():
-        channel = Channel(atoms, np.inf, measurement_noise)
-        sigma = np.sqrt(channel.model.noise_var)
-        codes = Coder(channel, 3 * sigma, adaptive=True).encode(runs, n_jobs=1)
-        noise = sigma * noise_like(runs)
-        runs = np.where(np.isnan(runs), codes @ atoms + noise, runs)
-    cases = []
-    if in_play:
-        energies = (abs(codes) ** 2).sum(axis=1) * np.linalg.norm(atoms, axis=1) ** 2
-        for run, used in zip(runs, energies > 4 * runs.shape[1] * sigma**2, strict=True):
-            if used.any():
-                cases.append((RandomWalk(atoms[used], step, measurement_noise), run[None]))
-    cases = cases or [(RandomWalk(atoms, step, measurement_noise), runs)]
-    return fit_noise(cases, measurement=False).process * step
+    step, gaps = _unit_step(atoms, level_of(runs)), np.isnan(runs).any()
+    sigma = np.sqrt(mean_variance(measurement_noise))
+    if gaps and not in_play:
+        runs = excerpts(runs, 64, 512)
+
+    # Gaps are filled with fresh noise on sparse codes: first of single frames, then filtered.
+    variance = np.inf
+    for _ in range(3 if gaps else 1):
+        filled, cases = runs, []
+        if in_play or gaps:
+            codes = _rough_codes(runs, Channel(atoms, variance, measurement_noise))
+            filled = np.where(np.isnan(runs), codes @ atoms + sigma * noise_like(runs), runs)
+        if in_play:
+            energies = (abs(codes) ** 2).mean(axis=1) * np.linalg.norm(atoms, axis=1) ** 2
+            cases = [
+                (RandomWalk(atoms[used], step, measurement_noise), run[None])
+                for run, used in zip(filled, energies > 4 * sigma**2, strict=True)
+                if used.any()
+            ]
+        cases = cases or [(RandomWalk(atoms, step, measurement_noise), filled)]
+        variance = fit_noise(cases, measurement=False).process * step
+    return variance
+
+
+def _rough_codes(runs: Array, channel: Channel) -> Array:
+    """Return codes at usual prices; those of nearly empty frames lie between their neighbours'."""
+    coder = Coder(channel, 3 * np.sqrt(channel.model.noise_var), adaptive=True)
+    codes = coder.encode(runs, n_jobs=1)
+    for run, empty in zip(codes, np.isnan(runs).mean(axis=2) > 0.75, strict=True):
+        if empty.any() and not empty.all():
+            run[empty] = np.nan
+            run[:] = np.apply_along_axis(bridge_gaps, 0, run)
+    return codes
 
 
 def _unit_step(atoms: Array, level: float) -> float:

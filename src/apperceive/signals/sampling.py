@@ -47,3 +47,22 @@ def noise_like(runs: Array, hop: int | None = None, *, gaussian: bool = False) -
     if not gaussian:
         noise = np.sign(noise)
     return noise if hop is None else cut(noise, hop * np.arange(runs.shape[1]), runs.shape[2])
+
+
+def more_gaps(signals: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Return a mask of gaps as long as those of the signals, at random, over a tenth at most."""
+    missing = np.isnan(signals)
+    edges = np.flatnonzero(np.diff(missing.ravel(), prepend=False, append=False))
+    mask = np.zeros(np.prod(shape), bool)
+    if len(edges):
+        lengths = np.minimum(edges[1::2] - edges[::2], max(len(mask) // 40, 1))
+        n_gaps = max(round(min(missing.mean(), 0.1) * len(mask) / lengths.mean()), 1)
+        for first, length in zip(
+            rng.integers(0, len(mask), n_gaps), rng.choice(lengths, n_gaps), strict=True
+        ):
+            mask[first : first + length] = True
+    mask = mask.reshape(shape)
+    # Gaps at the ends are the hardest. They are made longer, as they cannot be moved.
+    lead, tail = (min(2 * np.argmin(end), shape[1] // 8) for end in (missing[0], missing[-1, ::-1]))
+    mask[0, :lead] = mask[-1, shape[1] - tail :] = True
+    return mask

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
 from apperceive.signals import atoms as dictionaries
 from apperceive.signals import noise_levels
@@ -16,7 +17,7 @@ from apperceive.signals.calibration import Request, price_moves
 from apperceive.signals.coder import Channel, Coder
 from apperceive.signals.framing import cut, frame_starts
 from apperceive.signals.risk import descend, group_means, is_better, split_noise, switch
-from apperceive.signals.sampling import excerpts, noise_like
+from apperceive.signals.sampling import excerpts, more_gaps, noise_like
 from apperceive.signals.sliding import SlidingCoder, bridge_gaps, remove_drift
 from apperceive.support.checks import Array, Floats, rms
 from apperceive.support.progress import stage
@@ -51,23 +52,36 @@ def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) 
     search = _Search(signals, wishes, seed, n_jobs)
     with stage("Choosing the frame length and the atoms", 4) as advance:
         fixed = search.fixed_candidates()
+        search.mend(_best(fixed).sliding)
         advance()
         learnt = search.learnt_candidates()
         advance()
-        finalists = [_best(family) for family in (fixed, learnt) if family]
-        leader = _best(finalists).risk
-        close = [c for c in finalists if not is_better(leader + _HOPELESS, c.risk, _MARGIN)]
-        winner = _best([search.tune(candidate) for candidate in close])
+        finalists = [_best(family) for family in (fixed * (not wishes.n_atoms), learnt) if family]
+        leader = _best(finalists)
+        winner = search.tune(leader)
+        for rival in finalists:
+            if rival is not leader and not is_better(leader.risk + _HOPELESS, rival.risk, _MARGIN):
+                # Tuning also fits the witness's noise, so it must overturn the order clearly.
+                tuned = search.tune(rival)
+                winner = tuned if is_better(tuned.risk, winner.risk, 1.0) else winner
         advance()
         sliding, channel = winner.sliding, winner.sliding.coder.channel
         if winner.learnt:
-            rest, length = remove_drift(signals, sliding.drift_width), sliding.frame_length
+            length = sliding.frame_length
+            rest = remove_drift(_mended(signals, sliding, n_jobs), sliding.drift_width)
             atoms = dictionaries.learn(rest, length, channel.atoms, _FINAL_BATCHES, seed, n_jobs)
             channel = Channel(atoms, channel.process_noise, 1.0)
     # Beyond these overlaps, the gain is under a tenth of a decibel.
     overlap = 16 if winner.learnt and not np.iscomplexobj(signals) else 8
     hop = wishes.hop or max(sliding.frame_length // overlap, 1)
     return replace(sliding, coder=replace(sliding.coder, channel=channel), hop=hop)
+
+
+def _mended(signals: Array, sliding: SlidingCoder, n_jobs: int | None) -> Array:
+    """Fill gaps of one or two samples. Atoms would otherwise learn a regular pattern of them."""
+    missing = np.isnan(signals)
+    brief = missing & ~binary_opening(missing, np.ones((1, 3)))
+    return np.where(brief, sliding.clean(signals, n_jobs), signals) if brief.any() else signals
 
 
 def _best(candidates: list[_Candidate]) -> _Candidate:
@@ -88,15 +102,16 @@ class _Search:
         run = budget if signals.size <= budget else max(_EXCERPT, 8 * (wishes.frame_length or 0))
         runs = excerpts(signals[..., None], run, budget)[..., 0]
         self.noisier, self.witness = split_noise(runs, noise_like(runs, gaussian=True))
-        # A second set of gaps, where the witness has samples, scores how well gaps are filled.
-        hidden = np.isnan(runs) | np.roll(np.isnan(runs), runs.shape[1] // 3, axis=1)
-        if hidden.mean() < 0.6:
-            self.noisier[hidden] = np.nan
+        # More gaps like the signal's own, where the witness has samples, score how they are filled.
+        self.noisier[more_gaps(signals, runs.shape, np.random.default_rng(seed))] = np.nan
+        self.lesson = self.noisier
+
+    def mend(self, sliding: SlidingCoder) -> None:
+        """Fill the brief gaps of the copy that atoms are learnt from."""
+        self.lesson = _mended(self.noisier, sliding, self.n_jobs)
 
     def fixed_candidates(self) -> list[_Candidate]:
         """Score the dictionaries that need no learning."""
-        if self.wishes.n_atoms is not None:
-            return []
         lengths = self._lengths(8, 16, 32, 64, 128, 256, 512, 1024)
         jobs = [partial(dictionaries.waves, n, self.is_complex) for n in lengths]
         if not self.is_complex:
@@ -141,7 +156,7 @@ class _Search:
     def _learn(self, length: int, n_atoms: int | None = None) -> _Candidate | None:
         usual = min(length, 64 if self.is_complex else 128, max(self.noisier.size // 128, 8))
         n_atoms = self.wishes.n_atoms or n_atoms or usual
-        rest = remove_drift(self.noisier, length)
+        rest = remove_drift(self.lesson, length)
         atoms = dictionaries.learn(rest, length, n_atoms, _SEARCH_BATCHES, self.seed, self.n_jobs)
         return self._score(atoms, learnt=True)
 
@@ -163,7 +178,7 @@ class _Search:
         else:
             coder = Coder(channel, 1.3 if self.is_complex else 1.7)
         last_resort = channel.gram.orthogonal and length in (8, self.wishes.frame_length)
-        if not (last_resort or self.wishes.n_atoms) and self._too_dense(coder, frames):
+        if not (last_resort or (learnt and self.wishes.n_atoms)) and self._too_dense(coder, frames):
             return None
         sliding = SlidingCoder(coder, hop, drift_width)
         return _Candidate(sliding, learnt, self._risk(sliding))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import aligned_empty, routine
@@ -82,9 +83,14 @@ def largest(values: Floats) -> float:
 def shortlist(excess: Floats, floor: float, candidates: Indices) -> int:
     """List the atoms whose excess reaches `floor`, worst first, and return their number."""
     n = 0
-    for j in range(len(excess)):
-        candidates[np.uint64(n)] = j
-        n += excess[j] >= floor
+    for start in range(0, len(excess), 64):
+        part, mask = excess[start : start + 64], 0  # One bit an atom, so that this vectorises.
+        for j in range(len(part)):
+            mask |= int(part[j] >= floor) << j
+        while mask:
+            candidates[n] = start + trailing_zeros(mask)  # type: ignore[call-arg]
+            mask &= mask - 1
+            n += 1
     for a in range(1, n):
         j, b = candidates[a], a
         while b > 0 and excess[candidates[b - 1]] < excess[j]:

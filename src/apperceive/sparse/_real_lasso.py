@@ -62,11 +62,11 @@ def _advance(z: Floats, work: Work, k: int, length: float) -> tuple[float, bool]
     """Move z by `length` times `work.step`, or until an atom reaches zero and is dropped."""
     leaving = -1
     for a in range(k):
-        rate, size = -work.signs[a] * work.step[a], abs(z[work.active[a]])
+        rate, size = -work.signs[a] * work.step[a], abs(z[np.uint64(work.active[a])])
         if rate * length > size:
             length, leaving = size / rate, a
     for a in range(k):
-        z[work.active[a]] += length * work.step[a]
+        z[np.uint64(work.active[a])] += length * work.step[a]
     if leaving >= 0:
         z[work.active[leaving]] = 0.0
         _drop(work, k, leaving)
@@ -127,10 +127,13 @@ def _adopt(gram: Gram, z: Floats, work: Work) -> int:
 def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, enough: float) -> bool:
     """Overwrite the start z with the minimiser; return whether it was reached."""
     rows, g, excess, active = gram.rows, work.residuals, work.excess, work.active
+    k = 0
     for j in range(len(c)):
         excess[j] = abs(c[j])
+        k += z[j] != 0
     scale = largest(excess)
-    k = _settle(rows, c, alpha, z, work, _adopt(gram, z, work))
+    if k > 0:
+        k = _settle(rows, c, alpha, z, work, _adopt(gram, z, work))
 
     for rounds in range(1000 + 20 * len(c)):
         all_residuals(gram, c, z, active, k, g)

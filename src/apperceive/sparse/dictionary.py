@@ -9,6 +9,7 @@ from apperceive.sparse.solver import as_dictionary
 from apperceive.support.checks import (
     Array,
     Seed,
+    as_generator,
     as_numbers,
     check_choice,
     check_count,
@@ -65,7 +66,7 @@ def learn_dictionary(
     check_count(n_batches, "n_batches")
     check_choice(rule, "rule", RULES)
     check_positive(learning_rate, "learning_rate")
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     if init is None:
         atoms = initial_atoms(X, X.shape[1] if n_atoms is None else n_atoms, rng)
     else:

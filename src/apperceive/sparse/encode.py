@@ -1,11 +1,16 @@
 """Sparse codes of independent rows."""
 
+import threading
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.sparse.solver import Solver, WholeGram, adjoint, as_dictionary
 from apperceive.support.checks import Array, as_numbers, for_kernel, output_type, working_type
 from apperceive.support.threads import blocks, parallel_map, serial_blas
+
+_REMEMBERED = 2**18  # Entries of the largest dictionary that a thread keeps between calls.
+_last = threading.local()
 
 
 def sparse_encode(
@@ -49,11 +54,15 @@ def sparse_encode(
                 f"got {init.dtype} of shape {init.shape}."
             )
         init = np.atleast_2d(init)
-    codes = encode_rows(np.atleast_2d(X), atoms, _as_prices(alpha, shape), init, n_jobs)
-    return codes.reshape(shape)
+    X, prices = np.atleast_2d(X), _as_prices(alpha, shape)
+    if len(X) == 1 and init is None and atoms.size <= _REMEMBERED and not np.isnan(X).any():
+        return _encode_one(X, atoms, prices).reshape(shape)
+    return encode_rows(X, atoms, prices, init, n_jobs).reshape(shape)
 
 
 def _as_prices(alpha: ArrayLike, shape: tuple[int, ...]) -> Array:
+    if isinstance(alpha, float) and 0 <= alpha < np.inf:
+        return np.asarray(alpha)
     prices = as_numbers(alpha, "alpha", shapes={0: "()", 1: "(n_atoms,)", 2: str(shape)})
     if prices.shape not in ((), shape[-1:], shape):
         raise ValueError(
@@ -62,6 +71,20 @@ def _as_prices(alpha: ArrayLike, shape: tuple[int, ...]) -> Array:
     if prices.dtype.kind == "c" or prices.min() < 0:
         raise ValueError(f"alpha must be real and non-negative; got {prices.min()}.")
     return prices
+
+
+def _encode_one(x: Array, atoms: Array, prices: Array) -> Array:
+    """Code one row. A loop over rows finds the last call's solver, if the atoms are the same."""
+    dtype, solver = working_type(x, atoms), getattr(_last, "solver", None)
+    if (
+        solver is None
+        or solver.gram.left.dtype != dtype
+        or not np.array_equal(solver.gram.left, atoms)
+    ):
+        solver = _last.solver = Solver(atoms.astype(dtype), adjoint(atoms, dtype))
+    z = x @ solver.gram.right
+    solver.solve_rows(z, np.full(z.shape, prices))
+    return z.astype(output_type(x, atoms), copy=False)
 
 
 def encode_rows(
@@ -88,9 +111,6 @@ def encode_rows(
         if codes.dtype != dtype:
             codes[block] = z
 
-    if len(X) == 1:
-        encode_block(slice(0, 1), None)
-        return codes
     # Blocks take a millisecond or so, and do not depend on the number of threads.
     size = max(64, 2**16 // (n_atoms * (4 if dtype.kind == "c" else 1)))
     with serial_blas():

@@ -35,6 +35,8 @@ def fit_noise(
     Each case is a model with finite Q and its (n_sequences, n_frames, n_features) frames, with no
     gaps and at least two frames. The cases share the factors.
     """
+    if not (process or measurement):
+        return NoiseFactors(1.0, 1.0)
     terms = np.concatenate([_terms(model, sequences) for model, sequences in cases], axis=1)
     drift, noise, energy, count = terms
 

@@ -106,6 +106,10 @@ class RandomWalkFilter:
 
     def update(self, frames: Array) -> Iterator[Information]:
         """Take in (n_frames, n_features) frames, yielding their posteriors a run at a time."""
+        if working_type(frames, self._psi) != self._psi.dtype:
+            raise ValueError(
+                "The model is real but the frames are complex. Make the model complex."
+            )
         model, missing = self.model, np.isnan(frames)
         couples: Any = np.zeros(len(frames), bool)
         if missing.any() and (model.rotation is not None or model.noise_shape.ndim == 2):

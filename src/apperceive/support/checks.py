@@ -12,6 +12,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
+_SMALLEST = 1e-100
+
 
 def as_numbers(values: object, name: str, *, shapes: dict[int, str], gaps: bool = False) -> Array:
     """Return `values` as a non-empty real or complex floating array, without copying if it is one.
@@ -22,7 +24,7 @@ def as_numbers(values: object, name: str, *, shapes: dict[int, str], gaps: bool 
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
-            array = array.astype(np.float64)
+            array = np.real_if_close(array.astype(np.complex128), tol=1e-300)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a dense, rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "biufc":
@@ -37,13 +39,34 @@ def as_numbers(values: object, name: str, *, shapes: dict[int, str], gaps: bool 
     array = array.astype(float_type(array.dtype.kind == "c", single=single), copy=False)
     if isinstance(values, np.ma.MaskedArray):
         array = np.where(values.mask, np.nan, array)
-    if not np.isfinite(array).all():
-        bad = np.isinf(array) if gaps else ~np.isfinite(array)
-        if bad.any():
-            where = ", ".join(map(str, np.argwhere(bad)[0]))
-            advice = " Mark a missing value with NaN." if gaps else ""
-            raise ValueError(f"{name} must be finite; got {array[bad][0]} at [{where}].{advice}")
+    flat = array.ravel(order="K")  # One quick pass clears nearly every array.
+    if not _SMALLEST**2 < abs(complex(np.vdot(flat, flat))) < 1 / _SMALLEST**2:
+        _check_values(array, name, gaps=gaps)
     return array
+
+
+def _check_values(array: Array, name: str, *, gaps: bool) -> None:
+    bad = np.isinf(array) if gaps else ~np.isfinite(array)
+    if bad.any():
+        where = f" at {np.argwhere(bad)[0].tolist()}" if array.ndim else ""
+        advice = " Mark a missing value with NaN." if gaps else ""
+        raise ValueError(f"{name} must be finite; got {array[bad][0]}{where}.{advice}")
+    largest = float(np.fmax.reduce(abs(array), axis=None))
+    if array.ndim and (0 < largest < _SMALLEST or largest > 1 / _SMALLEST):
+        raise ValueError(
+            f"The largest entry of {name} must be between {_SMALLEST:g} and {1 / _SMALLEST:g}, so "
+            f"that its powers fit double precision; got {largest:.3g}. Change its units."
+        )
+
+
+def as_generator(random_state: Seed) -> np.random.Generator:
+    """Return the generator that `random_state` stands for."""
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be a whole number, a Generator or None; got {random_state!r}."
+        ) from None
 
 
 def rms(array: Array, name: str) -> float:

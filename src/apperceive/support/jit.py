@@ -49,7 +49,7 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Let kernels call a function. It compiles in half the time that a kernel would take."""
-    return register_jitable(no_cfunc_wrapper=True, **OPTIONS)(_stamped(function))
+    return register_jitable(no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(_stamped(function))
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:

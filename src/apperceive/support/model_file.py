@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2**32
 
 _PRODUCT = "apperceive"
+_DAMAGE = (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def write_model(path: str | os.PathLike[str], kind: str, state: dict[str, Any]) -> None:
@@ -60,7 +61,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
                 return str(header["kind"]), dict(header["state"])
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except _DAMAGE:
         raise ValueError(
             f"{path} is not an apperceive model file, or is damaged. "
             "Write one with model.save() or a `learn` command."
