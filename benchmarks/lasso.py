@@ -13,7 +13,7 @@ from benchmarks.inputs import complex_gabor, normal, sparse_signals, unit
 from benchmarks.measure import duration, lasso_objective, race, row, table
 
 ALPHA = 0.1
-N_PEER_SIGNALS = 200  # The complex peers are timed on this many, and compared per signal.
+N_PEER_SIGNALS = 100  # The complex peers are timed on this many, and compared per signal.
 
 
 def spams_lasso(X, D):
@@ -42,7 +42,7 @@ def time_to_optimum(peer, X, D):
     optimum = lasso_objective(X, sparse_encode(X, D, ALPHA), D, ALPHA)
     for effort in range(2, 30):
         if lasso_objective(X, peer(X, D, effort), D, ALPHA) <= optimum * (1 + 1e-6):
-            return race(partial(peer, X, D, effort), repeats=3)[0] / len(X)
+            return race(partial(peer, X, D, effort), repeats=2)[0] / len(X)
     return np.inf
 
 

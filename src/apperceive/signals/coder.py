@@ -31,8 +31,8 @@ class Channel:
 
     @cached_property
     def gram(self) -> WholeGram:
-        """The Gram matrix of one complete frame."""
-        return WholeGram(self.model.basis, self.right)
+        """The Gram matrix once the filter has settled."""
+        return WholeGram(self.model.basis, self.right, self.model.steady_weights)
 
     @cached_property
     def power(self) -> Array:
@@ -41,7 +41,7 @@ class Channel:
 
     @cached_property
     def energies(self) -> Array:
-        """The diagonal of `gram`."""
+        """The diagonal of the Gram matrix of one complete frame."""
         return self.power.sum(axis=0)
 
 
@@ -114,7 +114,7 @@ class CognitStream:
         constant = bool((weights == weights[0]).all())
         if coupled:
             solver = Solver(posterior.left, channel.right)
-        elif channel.model.memoryless and constant and weights[0].all():
+        elif constant and np.array_equal(weights[0], channel.model.steady_weights):
             solver = self._plain_solver
         else:
             solver = self._weighted_solver
@@ -145,8 +145,7 @@ class CognitStream:
     @cached_property
     def _weighted_solver(self) -> Solver:
         channel = self._coder.channel
-        whole = channel.gram if channel.model.memoryless else None
-        return Solver(channel.model.basis, channel.right, whole, weighted=True)
+        return Solver(channel.model.basis, channel.right, channel.gram, weighted=True)
 
     @cached_property
     def _plain_solver(self) -> Solver:

@@ -21,7 +21,8 @@ class Gram(NamedTuple):
     right: Array  # (rank, n_atoms)
     rows: Array  # (n_atoms, n_atoms)
     known: Array  # (n_atoms,) bool
-    whole: Array  # G at unit weights, or empty
+    whole: Array  # G at the usual weights, or empty
+    usual: Floats  # (rank,)
     orthogonal: bool  # whether every row is known, and zero off the diagonal
     modes: Indices  # (rank,) work space from here on
     scales: Array  # (rank,)
@@ -81,14 +82,15 @@ def require_row(gram: Gram, j: int) -> None:
         return
     row, weights, n = gram.rows[j], gram.weights, 0
     for f in range(len(weights)):
-        n += weights[f] != 1
-    # With few gaps, it is quicker to take what they hide away from the whole.
-    from_whole, n = len(gram.whole) > 0 and 2 * n < len(weights), 0
+        n += weights[f] != gram.usual[f]
+    # While most weights are the usual ones, it is quicker to correct the whole for the rest.
+    from_whole, n = len(gram.whole) > 0 and 4 * n < 3 * len(weights), 0
     for i in range(len(row)):
         row[i] = gram.whole[j, i] if from_whole else 0.0
     for f in range(len(weights)):
-        gram.scales[f], gram.modes[n] = gram.left[j, f] * (from_whole - weights[f]), f
-        n += weights[f] != from_whole
+        surplus = from_whole * gram.usual[f] - weights[f]
+        gram.scales[f], gram.modes[n] = gram.left[j, f] * surplus, f
+        n += surplus != 0
     subtract_rows(row, gram.right, gram.scales, gram.modes, n, gram.spare)
     gram.known[j] = True
 

@@ -111,8 +111,9 @@ def encode_rows(
         if codes.dtype != dtype:
             codes[block] = z
 
-    # Blocks take a millisecond or so, and do not depend on the number of threads.
-    size = max(64, 2**16 // (n_atoms * (4 if dtype.kind == "c" else 1)))
+    # Blocks take a few milliseconds, and do not depend on the number of threads.
+    least = max(64, 2**16 // (n_atoms * (4 if dtype.kind == "c" else 1)))
+    size = min(max(least, -(-len(X) // 16)), 4 * least)
     with serial_blas():
         gram = None
         if 32 * len(X) > n_atoms:  # Otherwise most of its rows would never be read.

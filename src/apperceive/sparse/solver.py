@@ -81,9 +81,11 @@ def _solve_rows(
 
 
 class WholeGram:
-    """Every row of G = left · right, for the many rows of a batch to share."""
+    """Every row of G at its usual weights, one by default, for many lassos to share."""
 
-    def __init__(self, left: Array, right: Array) -> None:
+    def __init__(self, left: Array, right: Array, weights: Floats | None = None) -> None:
+        self.weights = np.ones(len(right)) if weights is None else weights
+        left = left if weights is None else left * weights
         self.rows = np.matmul(left, right, out=aligned_empty((len(left), len(left)), right.dtype))
         self.orthogonal = False
         if len(left) <= left.shape[1]:
@@ -95,21 +97,22 @@ class WholeGram:
 class Solver:
     """One thread's solver for lassos whose Gram matrix is G = left · diag(weights) · right.
 
-    Threads may share one `whole`. Unless the solver is `weighted`, the weights must stay at one.
+    Threads may share one `whole`. Unless the solver is `weighted`, the weights must be its own.
     """
 
     def __init__(
         self, left: Array, right: Array, whole: WholeGram | None = None, *, weighted: bool = False
     ) -> None:
         n_atoms, rank = left.shape
-        shared = None if weighted else whole
+        shared, usual = None if weighted else whole, whole.weights if whole else np.ones(rank)
         self.gram = Gram(
             for_kernel(left, right.dtype),
-            np.ones(rank),
+            usual.copy(),
             right,
             shared.rows if shared else aligned_empty((n_atoms, n_atoms), right.dtype),
             np.full(n_atoms, bool(shared)),
             whole.rows if whole else right[:0],
+            usual,
             bool(shared and shared.orthogonal),
             np.empty(rank, np.int64),
             np.empty(rank, right.dtype),

@@ -14,6 +14,7 @@ the coupling has died away.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,12 @@ class RandomWalk:
         self.basis, self.rotation = basis, rotation
         self.mode_noise = np.maximum(variances, 0) / self.noise_var
 
+    @cached_property
+    def steady_weights(self) -> Floats:
+        """The j at which each mode settles; zero for one that takes thousands of frames."""
+        slow = self.mode_noise < 1e-6
+        return np.where(slow, 0.0, 0.5 + np.sqrt(0.25 + 1 / np.where(slow, 1.0, self.mode_noise)))
+
     def observe(self, frames: Array) -> Array:
         """Return each mode's observation. A gap makes NaN of every mode that it touches."""
         white = whiten(frames, self.noise_shape)
@@ -83,7 +90,9 @@ class RandomWalk:
 
 
 @kernel
-def _filter_modes(noise: Floats, j: Floats, psi: Array, weights: Floats, vectors: Array) -> None:
+def _filter_modes(
+    noise: Floats, steady: Floats, j: Floats, psi: Array, weights: Floats, vectors: Array
+) -> None:
     """Overwrite the observations in `vectors` with ψ, and write j into `weights`."""
     for t in range(len(vectors)):
         for i in range(len(j)):
@@ -91,8 +100,10 @@ def _filter_modes(noise: Floats, j: Floats, psi: Array, weights: Floats, vectors
             value = vectors[t, i]
             seen = value == value
             updated = keep * j[i] + seen
-            # Rounding must not keep a settled j flickering, or the solver recomputes J each frame.
-            j[i] = weights[t, i] = updated if abs(updated - j[i]) > 1e-15 * j[i] else j[i]
+            # Once it is as good as settled, j is made exactly so, and J need not be recomputed.
+            j[i] = weights[t, i] = (
+                steady[i] if abs(updated - steady[i]) < 1e-12 * steady[i] else updated
+            )
             psi[i] = vectors[t, i] = keep * psi[i] + (value if seen else 0.0)
 
 
@@ -123,7 +134,9 @@ class RandomWalkFilter:
             stop = start + (int(couples[start:].argmax()) or len(frames))
             vectors = for_kernel(model.observe(frames[start:stop]), self._psi.dtype)
             weights = np.empty(vectors.shape)
-            _filter_modes(model.mode_noise, self._j, self._psi, weights, vectors)
+            _filter_modes(
+                model.mode_noise, model.steady_weights, self._j, self._psi, weights, vectors
+            )
             yield Information(model.basis, weights, vectors)
             start = stop
 
