@@ -22,7 +22,7 @@ from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import kernel, routine
 
 _KEEP = 0.87  # Share of each running mean that a frame keeps.
-_FIRST_LOOK = 0.45  # Its price, as a share of alpha.
+_FIRST_LOOK = (0.6, 0.45)  # Its price as a share of alpha, without and with the filter.
 _ROUGH = 0.3  # Its error without the filter, as a share of that price.
 _TRUST = 6.0  # How much more the past counts when the filter is on, and codes are steady.
 _EXPECTED = 2.5  # A residual's squared mean is no surprise up to this many times its variance.
@@ -109,7 +109,7 @@ def code_with_feedback(
         c, diagonal = codes[t], diagonals[min(t, len(diagonals) - 1)]
         cheapest = np.inf
         for j in range(len(z)):
-            prices[j] = _FIRST_LOOK * feedback.alpha * np.sqrt(diagonal[j])
+            prices[j] = _FIRST_LOOK[int(feedback.filtering)] * feedback.alpha * np.sqrt(diagonal[j])
             cheapest = min(cheapest, prices[j])
             look[j] *= feedback.filtering
         if feedback.gain > 0:

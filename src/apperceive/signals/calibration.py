@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.signals import noise_levels
+from apperceive.signals.budget import Budget
 from apperceive.signals.coder import Channel, Coder
 from apperceive.signals.risk import Move, descend, is_better, scale, stein_risk, switch
 from apperceive.signals.sampling import excerpts, find_hop, noise_like
@@ -41,7 +42,7 @@ def calibrate(request: Request, sequences: Array, atoms: Array, n_jobs: int | No
         noise_var = trial.channel.model.noise_var
         return stein_risk(lambda y: trial.encode(y, n_jobs) @ atoms, runs, probe, noise_var)
 
-    return tune(request, coder, risk)
+    return tune(request, coder, sequences, risk)
 
 
 def frames_to_score(sequences: Array) -> int:
@@ -82,24 +83,28 @@ def first_guess(request: Request, sequences: Array, atoms: Array, n_jobs: int | 
     return replace(coder, alpha=request.alpha) if isinstance(request.alpha, float) else coder
 
 
-def tune(request: Request, coder: Coder, risk: Callable[[Coder], Floats]) -> Coder:
+def tune(
+    request: Request, coder: Coder, sequences: Array, risk: Callable[[Coder], Floats]
+) -> Coder:
     """Move the settings that were left open for as long as the risk falls."""
-    moves, channel = price_moves(request, coder), coder.channel
-    if not coder.adaptive:
-        return descend(coder, moves, risk, _MARGIN)[0] if moves else coder
-    if request.process_noise is None and not channel.model.memoryless:
+    channel, budget = coder.channel, None
+    if request.alpha is None:
+        budget = Budget(channel.atoms, sequences)
+        coder = budget.enforce(coder)
+    moves = price_moves(request, coder)
+    if coder.adaptive and request.process_noise is None and not channel.model.memoryless:
         channel = Channel(channel.atoms, np.inf, channel.measurement_noise)
         moves.append(switch("channel", channel))
     if not moves:
         return coder
     # The first guess also suits the codes, which the risk does not see: leave it on good evidence.
-    best, lowest = descend(coder, moves, risk, _FIRM_MARGIN)
-    if request.alpha is None and request.feedback_gain is None:
+    margin = _FIRM_MARGIN if coder.adaptive else _MARGIN
+    best, lowest = descend(coder, budget.restrict(moves) if budget else moves, risk, margin)
+    if coder.adaptive and budget and request.feedback_gain is None:
         # Frames that are not sparse do best with no attention, at a far lower price.
-        plain = replace(
-            best, channel=channel, alpha=coder.alpha * _PLAIN / _ADAPTIVE, feedback_gain=0.0
-        )
-        plain, found = descend(plain, _alpha_moves(plain), risk, _MARGIN)
+        alpha = _PLAIN * np.sqrt(channel.model.noise_var)
+        plain = budget.enforce(replace(best, channel=channel, alpha=alpha, feedback_gain=0.0))
+        plain, found = descend(plain, budget.restrict(_alpha_moves(plain)), risk, _MARGIN)
         if is_better(found, lowest, 0):
             return plain
     return best

@@ -46,7 +46,7 @@ def train(
     risk = _honest_risk(
         sequences, guess.channel, partial(learn, n_batches=n_batches // 4 + 1), n_jobs
     )
-    tuned = tune(request, guess, risk)
+    tuned = tune(request, guess, sequences, risk)
     if n_attending == 0 or (tuned.adaptive and tuned.feedback_gain == 0):  # It was of no use.
         return tuned
 

@@ -1,0 +1,52 @@
+"""Keeping an automatic alpha high enough for the codes to be sparse."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from apperceive.signals.coder import Coder
+from apperceive.signals.risk import Move
+from apperceive.signals.sampling import excerpts
+from apperceive.support.checks import Array
+
+_ALWAYS_ALLOWED = 24  # real numbers in a code, so 12 complex atoms
+
+
+class Budget:
+    """The most atoms that codes may have on average: half the dictionary's effective rank.
+
+    On a clean recording that is not sparse, the estimated error keeps falling a little as codes
+    fill up with overlapping atoms that cancel each other. Such codes mean little, and their cost
+    grows as the cube of their size. Orthogonal atoms have neither fault, and no limit.
+    """
+
+    def __init__(self, atoms: Array, sequences: Array) -> None:
+        self.runs = excerpts(sequences, 32, 128)
+        norms = np.linalg.norm(atoms, axis=1)
+        powers = (
+            np.linalg.svd(atoms / np.where(norms > 0, norms, 1)[:, None], compute_uv=False) ** 2
+        )
+        rank = powers.sum() ** 2 / (powers @ powers or 1)
+        self.most = max(_ALWAYS_ALLOWED / (1 + np.iscomplexobj(atoms)), rank / 2)
+        if rank > 0.999 * len(atoms):
+            self.most = len(atoms)
+
+    def allows(self, coder: Coder) -> bool:
+        """Return whether the coder's codes keep within the budget."""
+        if self.most >= len(coder.channel.atoms):
+            return True
+        return bool(np.count_nonzero(coder.encode(self.runs, n_jobs=1), axis=2).mean() <= self.most)
+
+    def enforce(self, coder: Coder) -> Coder:
+        """Return the coder with alpha raised as far as need be."""
+        while not self.allows(coder):
+            coder = replace(coder, alpha=1.3 * coder.alpha)
+        return coder
+
+    def restrict(self, moves: list[Move]) -> list[Move]:
+        """Return the moves, each ending where it would break the budget."""
+
+        def restricted(move: Move) -> Move:
+            return lambda old: new if (new := move(old)) and self.allows(new) else None
+
+        return [restricted(move) for move in moves]
