@@ -50,12 +50,14 @@ def code_errors(switch_rate, n_runs):
         errors.append([((code - Z)[20:] ** 2).sum(axis=1).mean() for code in codes])
     *swept, adaptive, oracle = np.transpose(errors)
     best = [min(sweep, key=np.mean) for sweep in np.reshape(swept, (3, len(ALPHAS), -1))]
-    return [*map(interval, [*best, adaptive]), "" if switch_rate else interval(oracle)]
+    methods = [*best, adaptive] if switch_rate else [*best, adaptive, oracle]
+    cells = [f"{interval(values, 3)} ({np.median(values):.2f})" for values in methods]
+    return cells + [""] * bool(switch_rate)
 
 
 def main():
     methods = '"none"', '"filter", true Q and R', '"filter", fitted', "Defaults", "Told the support"
-    table("Code error (section 4.4.1)", "Switch rate", *methods)
+    table("Code error (section 4.4.1): mean (median)", "Switch rate", *methods)
     for switch_rate, n_runs in [(0, 400), (0.02, 100), (0.1, 100)]:
         row(switch_rate, *code_errors(switch_rate, n_runs))
 

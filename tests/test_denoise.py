@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import gaussian, snr, with_gaps
+from scipy.signal import butter, lfilter
 
 from apperceive.signals import Denoiser, denoise
 
@@ -164,3 +165,25 @@ def test_codes_are_in_the_units_of_the_signal_and_decode_to_it(rng, tone):
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         denoise(**{"x": np.ones(100)} | change)
+
+
+@pytest.mark.parametrize("frequency", [0.31, 1.2])
+def test_a_model_does_not_erase_a_signal_unlike_its_own(rng, frequency):
+    denoiser = Denoiser().fit(noisy(rng, np.sin(0.3 * TIME)))
+    other = np.sin(frequency * TIME)
+    x = noisy(rng, other)
+    assert snr(denoiser.transform(x), other) > snr(x, other) + 3
+
+
+def test_filtered_noise_is_named_with_the_level_that_removes_it(rng):
+    tone = np.sin(0.05 * TIME)
+    x = tone + 0.5 * lfilter(*butter(6, 0.7), rng.normal(size=len(TIME)))
+    with pytest.warns(UserWarning, match=r"noise_level=0\.[45]"):
+        denoise(x, frame_length=16)
+    assert snr(denoise(x, noise_level=0.5), tone) > 15
+
+
+def test_clean_symbols_of_two_samples_come_back_unchanged(rng):
+    for symbols in rng.choice([-1.0, 1.0], (6, 500)):
+        x = np.repeat(symbols, 2)
+        assert_allclose(denoise(x, frame_length=16), x, atol=1e-3)

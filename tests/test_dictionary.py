@@ -150,3 +150,8 @@ def test_conformity_ignores_order_size_and_phase_but_counts_absent_atoms(rng, fi
     disguised = rng.permutation(atoms) * gaussian(rng, (8, 1), field)
     assert conformity(disguised, atoms) == pytest.approx(1)
     assert conformity(disguised[:6], atoms) == pytest.approx(6 / 8)
+
+
+def test_an_alpha_that_silences_every_code_is_refused(rng):
+    with pytest.raises(ValueError, match="every code is zero"):
+        learn_dictionary(1e-3 * rng.normal(size=(50, 8)), 4, alpha=0.15, n_batches=3)

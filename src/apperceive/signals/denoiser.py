@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from apperceive.signals.coder import ATTENTIONS
 from apperceive.signals.cognit import Cognit
 from apperceive.signals.framing import SIGNAL_SHAPES, Framer
+from apperceive.signals.salvage import salvage
 from apperceive.signals.search import Wishes, choose_coder
 from apperceive.signals.sliding import SlidingCoder
 from apperceive.signals.standard import Standard, noise_level, standardise
@@ -185,7 +186,11 @@ class Denoiser(TransformerMixin, Model):
 
     def _clean(self, x: Array, standard: Standard) -> Array:
         with serial_blas():
-            clean = standard.restore(self._sliding(standard).clean(standard.signals, self.n_jobs))
+            sliding = self._sliding(standard)
+            clean = sliding.clean(standard.signals, self.n_jobs)
+            if not sliding.coder.channel.gram.orthogonal:
+                clean += salvage(standard.signals - clean, sliding.frame_length, self.n_jobs)
+        clean = standard.restore(clean)
         clean = np.where(standard.wild, _channels(x), clean if np.iscomplexobj(x) else clean.real)
         return clean.T.astype(x.dtype, order="C").reshape(x.shape)
 

@@ -1,5 +1,7 @@
 """The level of the white noise on a sampled signal."""
 
+import warnings
+
 import numpy as np
 
 from apperceive.signals.framing import cut
@@ -7,6 +9,7 @@ from apperceive.support.checks import Array
 
 _MOST_FRAMES = 4096
 _FEWEST_FRAMES = 8
+_MOVING = 0.45  # Noise of half a quantisation step changes about this share of the samples.
 
 
 def noise_floor(x: Array) -> float:
@@ -21,8 +24,8 @@ def noise_floor(x: Array) -> float:
     if np.isinf(min(powers)):  # Too short, or too many gaps: close them up.
         seen = x[~np.isnan(x)]
         powers = [_floor_power(x, 8), _floor_power(seen, 16), _floor_power(seen, 8)]
-    if np.isinf(min(powers)):  # A few dozen samples at most: their second differences must do.
-        bends = abs(np.diff(seen, 2)) ** 2 / 6
+    if np.isinf(min(powers)):  # A few dozen samples at most: their third differences must do.
+        bends = abs(np.diff(seen, 3)) ** 2 / 20
         median = np.log(2) if np.iscomplexobj(x) else 0.455  # of the square of unit noise
         powers = [np.median(bends) / median if len(bends) else 0.0]
     return float(np.sqrt(min(powers)))
@@ -39,9 +42,9 @@ def _floor_power(x: Array, length: int) -> float:
 
     # Digital silence says nothing about the noise on the rest, unless the rest is mostly steps.
     moving = (np.diff(frames) != 0).mean(axis=1)
-    if np.sum(moving > 0.25) < max(np.sum(moving > 0) / 2, 1):
+    if np.sum(moving > _MOVING) < max(np.sum(moving > 0) / 2, 1):
         return 0.0
-    frames = frames[moving > 0.25]
+    frames = frames[moving > _MOVING]
 
     window = np.hanning(length + 2)[1:-1]
     frames = (frames - (frames @ window / window.sum())[:, None]) * window
@@ -55,4 +58,19 @@ def _floor_power(x: Array, length: int) -> float:
     for _ in range(5):
         near = levels[(levels >= floor / spread) & (levels <= floor * spread)]
         floor = near.mean() if len(near) else floor
+    if length > 16:
+        _warn_of_plateau(levels, floor, spread)
     return float(floor)
+
+
+def _warn_of_plateau(levels: Array, floor: float, spread: float) -> None:
+    """Say so if much of the band is flat, far above the floor. No test can tell what it is."""
+    middle = np.median(levels)
+    flat = abs(np.log(np.maximum(levels, 1e-300) / (middle or 1))) < np.log(max(spread, 1.25))
+    if middle > 3 * floor and flat.mean() > 0.4:
+        warnings.warn(
+            f"The spectrum is flat over {flat.mean():.0%} of the band and far lower elsewhere. "
+            "The flat part is kept as signal. If it is noise that has passed a filter, give "
+            f"noise_level={np.sqrt(middle):.3g} (--noise-level on the command line).",
+            stacklevel=2,
+        )

@@ -63,6 +63,8 @@ def more_gaps(signals: Array, shape: tuple[int, ...], rng: np.random.Generator) 
             mask[first : first + length] = True
     mask = mask.reshape(shape)
     # Gaps at the ends are the hardest. They are made longer, as they cannot be moved.
-    lead, tail = (min(2 * np.argmin(end), shape[1] // 8) for end in (missing[0], missing[-1, ::-1]))
+    lead, tail = (
+        min(2 * int(end.argmin()), shape[1] // 8) for end in (missing[0], missing[-1, ::-1])
+    )
     mask[0, :lead] = mask[-1, shape[1] - tail :] = True
     return mask

@@ -15,7 +15,7 @@ from apperceive.support.checks import (
     check_count,
     check_positive,
     output_type,
-    rms,
+    spread,
     working_type,
 )
 from apperceive.support.progress import stage
@@ -44,7 +44,7 @@ def learn_dictionary(
     n_atoms : int, optional
         By default, as many as `init` has, or else `n_features`.
     alpha : float, optional
-        In the units of X. By default, 1.2 times the root mean square of its entries.
+        In the units of X. By default, 1.2 times the standard deviation of its entries.
     n_batches, batch_size : int
         The work to do. A batch has two rows an atom by default, and at least 512.
     rule : {"block", "gradient"}
@@ -74,18 +74,25 @@ def learn_dictionary(
         atoms = unit_rows(atoms.astype(working_type(X, atoms)))
         if n_atoms not in (None, len(atoms)):
             raise ValueError(f"init must have n_atoms = {n_atoms} rows; got {len(atoms)}.")
-    level = rms(X, "X")
+    level = spread(X, "X")
     alpha = 1.2 * level if alpha is None else check_positive(alpha, "alpha", or_zero=True)
     size = batch_size_for(len(atoms)) if batch_size is None else batch_size
     size = min(check_count(size, "batch_size"), len(X))
 
     learner = AtomLearner(atoms, n_batches, rule, learning_rate)
-    order = np.empty(0, np.int64)
+    order, used = np.empty(0, np.int64), False
     with serial_blas(), stage("Learning atoms", n_batches) as advance:
         for _ in range(n_batches):
             if len(order) < size:
                 order = rng.permutation(len(X))
             batch, order = X[order[:size]].astype(atoms.dtype, copy=False), order[size:]
-            learner.update(batch, encode_rows(batch, learner.atoms, alpha, n_jobs=n_jobs))
+            codes = encode_rows(batch, learner.atoms, alpha, n_jobs=n_jobs)
+            learner.update(batch, codes)
+            used = used or bool(codes.any())
             advance()
+    if not used and alpha > 2 * level > 0:
+        raise ValueError(
+            f"alpha = {alpha:g} is so large that every code is zero, and nothing was learnt. It is "
+            f"in the units of X, whose standard deviation is {level:.3g}. Lower or omit it."
+        )
     return learner.atoms.astype(output_type(X, atoms))
