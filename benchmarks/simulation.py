@@ -33,11 +33,20 @@ def interval(values, digits=2):
     return f"{np.mean(values):.{digits}f} ± {error:.{digits}f}"
 
 
-def code_errors(switch_rate, n_runs):
+def thinned_dictionary(random_state):
+    """Gabor atoms that overlap by 0.8 at most, which gives the thesis's coherence of 0.79."""
+    kept = np.empty((0, 128))
+    for atom in gabor_dictionary(200, random_state=random_state):
+        if len(kept) < 50 and abs(kept @ atom).max(initial=0) <= 0.8:
+            kept = np.vstack([kept, atom])
+    return kept
+
+
+def code_errors(make_dictionary, switch_rate, n_runs):
     """Return each method's squared code error over frames 21 to 50, at its best alpha."""
     errors = []
     for seed in range(FIRST_SEED, FIRST_SEED + n_runs):
-        D = gabor_dictionary(random_state=seed)
+        D = make_dictionary(random_state=seed)
         run = simulate(D, switch_rate=switch_rate, random_state=seed + n_runs)
         Y, Z = run.frames[0], run.codes[0]
         methods = [
@@ -57,9 +66,15 @@ def code_errors(switch_rate, n_runs):
 
 def main():
     methods = '"none"', '"filter", true Q and R', '"filter", fitted', "Defaults", "Told the support"
-    table("Code error (section 4.4.1): mean (median)", "Switch rate", *methods)
-    for switch_rate, n_runs in [(0, 400), (0.02, 100), (0.1, 100)]:
-        row(switch_rate, *code_errors(switch_rate, n_runs))
+    table("Code error (section 4.4.1): mean (median)", "Coherence", "Switch rate", *methods)
+    for make, switch_rate, n_runs in [
+        (thinned_dictionary, 0, 200),
+        (gabor_dictionary, 0, 400),
+        (gabor_dictionary, 0.02, 100),
+        (gabor_dictionary, 0.1, 100),
+    ]:
+        coherence = np.mean([mutual_coherence(make(random_state=seed)) for seed in range(50)])
+        row(f"{coherence:.2f}", switch_rate, *code_errors(make, switch_rate, n_runs))
 
     found = {}
     for seed in range(FIRST_SEED, FIRST_SEED + 20):
