@@ -1,7 +1,5 @@
 """`denoise` with its defaults against wavelets and a Wiener filter that is told the spectrum."""
 
-import time
-
 import numpy as np
 import pywt
 from scipy.signal import chirp, welch
@@ -38,18 +36,13 @@ def signals():
 
 
 def main():
-    header = "Defaults", '"none"', '"filter"', "Wavelets", "Wiener", "Time"
+    header = "Defaults", '"none"', "Wavelets", "Wiener"
     table("Denoising: output SNR in dB", "Signal", "Samples", "Input", *header)
-    denoise(np.arange(100.0) % 7), denoise(1j * np.arange(100.0) ** 0.5)  # compiles
     for name, clean, level in signals():
         results = []
         for seed in SEEDS:
             noisy, noise_var = inputs.add_noise(clean, level, seed)
-            start = time.perf_counter()
-            estimates = [denoise(noisy)]
-            seconds = time.perf_counter() - start
-            estimates += [denoise(noisy, attention=other) for other in ("none", "filter")]
+            estimates = [denoise(noisy), denoise(noisy, attention="none")]
             estimates += [wavelets(noisy), wiener(noisy, clean, noise_var)]
-            results.append([*(snr(clean, estimate) for estimate in estimates), seconds])
-        *ratios, seconds = np.mean(results, axis=0)
-        row(name, f"{len(clean):,}", level, *(f"{r:.1f}" for r in ratios), f"{seconds:.1f} s")
+            results.append([snr(clean, estimate) for estimate in estimates])
+        row(name, f"{len(clean):,}", level, *(f"{r:.1f}" for r in np.mean(results, axis=0)))

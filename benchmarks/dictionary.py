@@ -35,15 +35,22 @@ def compare(side, n_atoms):
         return spams.trainDL(X.T, numThreads=1, verbose=False, **settings).T
 
     goal, ours = objective(peer()), partial(learn_dictionary, X, n_atoms, ALPHA, n_jobs=1)
-    for n_batches in (220, 260, 300, 400, 600, 900):  # the default, and more until it is enough
-        if (reached := objective(ours(n_batches=n_batches))) <= goal:
+    for n_batches in (60, 80, 110, 150, 220, 300, 400, 600, 900):
+        if objective(ours(n_batches=n_batches)) <= goal:
             break
-    own, other = race(partial(ours, n_batches=n_batches), peer, repeats=3)
-    results = f"{duration(own)}, {reached:.5f}", f"{duration(other)}, {goal:.5f}"
-    row(f"{n_atoms} × {side * side}", n_batches, *results, f"{other / own:.1f}x")
+    else:
+        raise AssertionError("SPAMS's objective was not reached.")
+    other, own, default = race(peer, partial(ours, n_batches=n_batches), ours, repeats=2)
+    row(
+        f"{n_atoms} × {side * side}",
+        f"{duration(other)} to {goal:.4f}",
+        f"{duration(own)} ({n_batches} batches)",
+        f"{other / own:.1f}x",
+        f"{duration(default)} to {objective(ours()):.4f}",
+    )
 
 
 def main():
-    table("Dictionary learning", "Atoms × length", "Batches", "apperceive", "SPAMS", "Ratio")
+    table("Dictionary learning", "Atoms × length", "SPAMS", "To the same", "Ratio", "Defaults")
     for side, n_atoms in [(8, 256), (6, 64), (12, 512)]:
         compare(side, n_atoms)

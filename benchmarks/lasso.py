@@ -48,6 +48,11 @@ def time_to_optimum(peer, X, D):
 
 def main():
     rng = np.random.default_rng(0)
+    real(rng)
+    complex_(rng)
+
+
+def real(rng):
     table("Real lasso", "Atoms × length", "Signals", "apperceive", "SPAMS", "Ratio", "Two threads")
     for n_atoms, length, n_active, n_signals, dtype in [
         (256, 64, 8, 10_000, np.float64),
@@ -77,6 +82,8 @@ def main():
     times = duration(one / len(X)), duration(other / len(X))
     row("256 × 64", "1 a call", *times, f"{other / one:.1f}x", "")
 
+
+def complex_(rng):
     table("Complex lasso", "Dictionary", "apperceive", "celer", "PyLops", "Ratio", "Two threads")
     for name, D, n_active in [
         ("Gabor, 100 × 128", complex_gabor(), 5),

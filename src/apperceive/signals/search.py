@@ -148,7 +148,10 @@ class _Search:
     def _lengths(self, *lengths: int) -> list[int]:
         if self.wishes.frame_length:
             return [self.wishes.frame_length]
-        return [n for n in lengths if n <= max(self.noisier.shape[1] // 4, 8)]
+        longest = max(self.noisier.shape[1] // 4, 8)
+        if self.wishes.attention == "filter":  # On longer frames it is slow, and blurs the more.
+            longest = min(longest, 128)
+        return [n for n in lengths if n <= longest]
 
     def _all(self, make: Callable[..., _Candidate | None], jobs: Iterable) -> list[_Candidate]:
         return [found for found in parallel_map(make, list(jobs), self.n_jobs) if found]

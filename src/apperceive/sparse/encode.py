@@ -1,5 +1,6 @@
 """Sparse codes of independent rows."""
 
+import math
 import threading
 
 import numpy as np
@@ -113,7 +114,7 @@ def encode_rows(
 
     # Blocks take a few milliseconds, and do not depend on the number of threads.
     least = max(64, 2**16 // (n_atoms * (4 if dtype.kind == "c" else 1)))
-    size = min(max(least, -(-len(X) // 16)), 4 * least)
+    size = max(least, math.ceil(len(X) / (32 * math.ceil(len(X) / (128 * least)))))
     with serial_blas():
         gram = None
         if 32 * len(X) > n_atoms:  # Otherwise most of its rows would never be read.
