@@ -21,7 +21,7 @@ class Simulation:
 def gabor_dictionary(n_atoms: int = 50, n_features: int = 128, random_state: Seed = 0) -> Floats:
     """Return unit-norm real Gabor atoms of random centre, width, frequency and phase.
 
-    The thesis gives no ranges. With these, the default size has a mutual coherence near 0.94,
+    The thesis gives no ranges. With these, the default size has a mutual coherence near 0.92,
     where the thesis reports 0.79.
     """
     rng = np.random.default_rng(random_state)
