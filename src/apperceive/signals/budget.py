@@ -7,6 +7,7 @@ import numpy as np
 from apperceive.signals.coder import Coder
 from apperceive.signals.risk import Move
 from apperceive.signals.sampling import excerpts
+from apperceive.sparse.learner import unit_rows
 from apperceive.support.checks import Array
 
 _ALWAYS_ALLOWED = 24  # real numbers in a code, so 12 complex atoms
@@ -22,10 +23,7 @@ class Budget:
 
     def __init__(self, atoms: Array, sequences: Array) -> None:
         self.runs = excerpts(sequences, 32, 128)
-        norms = np.linalg.norm(atoms, axis=1)
-        powers = (
-            np.linalg.svd(atoms / np.where(norms > 0, norms, 1)[:, None], compute_uv=False) ** 2
-        )
+        powers = np.linalg.svd(unit_rows(atoms), compute_uv=False) ** 2
         rank = powers.sum() ** 2 / (powers @ powers or 1)
         self.most = max(_ALWAYS_ALLOWED / (1 + np.iscomplexobj(atoms)), rank / 2)
         if rank > 0.999 * len(atoms):

@@ -14,6 +14,7 @@ from apperceive.signals.sampling import excerpts, find_hop, noise_like
 from apperceive.sparse.activity import activity_alpha
 from apperceive.sparse.learner import unit_rows
 from apperceive.statespace.covariance import colour
+from apperceive.statespace.random_walk import steady_information
 from apperceive.support.checks import Array, Floats
 
 _ADAPTIVE, _PLAIN = 2.5, 1.15  # The usual alpha, in standard deviations of the noise.
@@ -35,8 +36,9 @@ class Request:
 def calibrate(request: Request, sequences: Array, atoms: Array, n_jobs: int | None) -> Coder:
     """Return the coder for given atoms and (n_sequences, n_frames, n_features) frames."""
     coder = first_guess(request, sequences, atoms, n_jobs)
-    runs = excerpts(sequences, 64, frames_to_score(sequences))
-    probe = colour(noise_like(runs, find_hop(sequences)), coder.channel.model.noise_shape)
+    hop = find_hop(sequences)
+    runs = excerpts(sequences, 64, frames_to_score(hop))
+    probe = colour(noise_like(runs, hop), coder.channel.model.noise_shape)
 
     def risk(trial: Coder) -> Floats:
         noise_var = trial.channel.model.noise_var
@@ -45,18 +47,15 @@ def calibrate(request: Request, sequences: Array, atoms: Array, n_jobs: int | No
     return tune(request, coder, sequences, risk)
 
 
-def frames_to_score(sequences: Array) -> int:
+def frames_to_score(hop: int | None) -> int:
     """Return how many frames to judge a setting on: more if they overlap, and so say less."""
-    return 1024 if find_hop(sequences) is None else 4096
+    return 1024 if hop is None else 4096
 
 
 def first_guess(request: Request, sequences: Array, atoms: Array, n_jobs: int | None) -> Coder:
     """Return a coder with what was asked for, the likeliest noise, and usual prices."""
-    Q, R, adaptive = (
-        request.process_noise,
-        request.measurement_noise,
-        request.attention == "adaptive",
-    )
+    Q, R = request.process_noise, request.measurement_noise
+    adaptive = request.attention == "adaptive"
     overlapping = find_hop(sequences) is not None
     if R is None:
         R = noise_levels.measurement_noise(sequences, atoms, Q, overlapping=overlapping)
@@ -69,7 +68,7 @@ def first_guess(request: Request, sequences: Array, atoms: Array, n_jobs: int | 
 
     usual = _ADAPTIVE
     if not adaptive:  # The noise on ψ grows as the root of the information gathered.
-        gathered = 0.5 + np.sqrt(0.25 + 1 / np.maximum(channel.model.mode_noise, 1e-3))
+        gathered = steady_information(np.maximum(channel.model.mode_noise, 1e-3))
         usual = _PLAIN * (np.sqrt(gathered @ channel.power).mean() or 1.0)
     given = {"feedback_gain": request.feedback_gain, "persistence": request.persistence}
     settings = {name: value for name, value in given.items() if value is not None}

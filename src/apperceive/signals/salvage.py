@@ -11,7 +11,7 @@ from apperceive.support.checks import Array
 def salvage(removed: Array, frame_length: int, n_jobs: int | None) -> Array:
     """Return the part of (n_signals, n_samples) removed signals that cannot be unit white noise.
 
-    Waves span everything, and at these prices about one coefficient of noise in 10⁵ gets through.
+    Waves span everything, and at these prices hardly any noise gets through.
     """
     is_complex, length = np.iscomplexobj(removed), min(max(frame_length, 64), 256, removed.shape[1])
     channel = Channel(waves(length, is_complex), np.inf, 1.0)

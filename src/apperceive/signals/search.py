@@ -56,7 +56,8 @@ def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) 
         advance()
         learnt = search.learnt_candidates()
         advance()
-        finalists = [_best(family) for family in (fixed * (not wishes.n_atoms), learnt) if family]
+        families = [learnt] if wishes.n_atoms else [fixed, learnt]
+        finalists = [_best(family) for family in families if family]
         leader = _best(finalists)
         winner = search.tune(leader)
         for rival in finalists:
@@ -71,7 +72,7 @@ def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) 
             rest = remove_drift(_mended(signals, sliding, n_jobs), sliding.drift_width)
             atoms = dictionaries.learn(rest, length, channel.atoms, _FINAL_BATCHES, seed, n_jobs)
             channel = Channel(atoms, channel.process_noise, 1.0)
-    # Beyond these overlaps, the gain is under a tenth of a decibel.
+    # Only learnt real atoms gain from more overlap than the search used.
     overlap = 16 if winner.learnt and not np.iscomplexobj(signals) else 8
     hop = wishes.hop or max(sliding.frame_length // overlap, 1)
     return replace(sliding, coder=replace(sliding.coder, channel=channel), hop=hop)

@@ -17,7 +17,7 @@ from apperceive.support.threads import blocks, parallel_map
 Result = TypeVar("Result")
 
 # A long signal is coded in stretches, side by side. Each begins early, so that the feedback has
-# forgotten where it began.
+# all but forgotten where it began.
 _STRETCH, _LEAD_IN = 512, 32
 
 

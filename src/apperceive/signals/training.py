@@ -65,10 +65,10 @@ def _honest_risk(
 
     @cache
     def copies() -> tuple[Array, Array, Array]:
-        runs = excerpts(sequences, 256, 16384)
-        noise = noise_like(runs, find_hop(sequences), gaussian=True)
+        runs, hop = excerpts(sequences, 256, 16384), find_hop(sequences)
+        noise = noise_like(runs, hop, gaussian=True)
         noisier, witness = split_noise(runs, colour(noise, np.asarray(channel.measurement_noise)))
-        n_frames = frames_to_score(sequences)
+        n_frames = frames_to_score(hop)
         return learn(noisier), excerpts(noisier, 64, n_frames), excerpts(witness, 64, n_frames)
 
     def risk(trial: Coder) -> Floats:

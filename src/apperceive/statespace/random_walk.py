@@ -38,6 +38,11 @@ class Information:
     vectors: Array  # (n_frames, n_modes)
 
 
+def steady_information(mode_noise: Floats) -> Floats:
+    """Return the fixed point of j for modes with this positive process noise q."""
+    return 0.5 + np.sqrt(0.25 + 1 / mode_noise)
+
+
 class RandomWalk:
     """The model above in the basis of its modes.
 
@@ -73,7 +78,7 @@ class RandomWalk:
     def steady_weights(self) -> Floats:
         """The j at which each mode settles; zero for one that takes thousands of frames."""
         slow = self.mode_noise < 1e-6
-        return np.where(slow, 0.0, 0.5 + np.sqrt(0.25 + 1 / np.where(slow, 1.0, self.mode_noise)))
+        return np.where(slow, 0.0, steady_information(np.where(slow, 1.0, self.mode_noise)))
 
     def observe(self, frames: Array) -> Array:
         """Return each mode's observation. A gap makes NaN of every mode that it touches."""

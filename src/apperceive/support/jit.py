@@ -48,7 +48,7 @@ def kernel(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Let kernels call a function. It compiles in half the time that a kernel would take."""
+    """Let kernels call a function, which is inlined into them."""
     return register_jitable(no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(_stamped(function))
 
 
