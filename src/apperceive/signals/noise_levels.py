@@ -10,15 +10,15 @@ from apperceive.sparse.encode import encode_rows
 from apperceive.sparse.learner import unit_rows
 from apperceive.statespace import RandomWalk, fit_noise
 from apperceive.statespace.covariance import mean_variance
-from apperceive.support.checks import Array, spread
+from apperceive.support.checks import Array, rms
 
-_QUIETEST = 1e-6  # The least noise assumed, as a share of the frames' standard deviation.
+_QUIETEST = 1e-6  # The least noise assumed, as a share of the frames' root mean square.
 _SPELL = 8  # Frames over which the atoms in play are taken to stay the same.
 
 
 def level_of(frames: Array) -> float:
-    """Return the standard deviation that sets the scale of the settings; 1 for silence."""
-    return (0.0 if np.isnan(frames).all() else spread(frames, "frames")) or 1.0
+    """Return the root mean square that sets the scale of the settings; 1 for silence."""
+    return (0.0 if np.isnan(frames).all() else rms(frames, "frames")) or 1.0
 
 
 def measurement_noise(

@@ -19,7 +19,7 @@ from apperceive.support.progress import stage
 
 _N_FRAMES = 8  # in each training sequence; the filter settles in about four
 # Atoms barely move under codes dense enough to fit anything, however clean the frames are. So
-# learning assumes noise of at least this share of their standard deviation.
+# learning assumes noise of at least this share of their root mean square.
 _LEAST_NOISE = 0.3
 
 

@@ -15,7 +15,7 @@ from apperceive.support.checks import (
     check_count,
     check_positive,
     output_type,
-    spread,
+    rms,
     working_type,
 )
 from apperceive.support.progress import stage
@@ -44,7 +44,7 @@ def learn_dictionary(
     n_atoms : int, optional
         By default, as many as `init` has, or else `n_features`.
     alpha : float, optional
-        In the units of X. By default, 1.2 times the standard deviation of its entries.
+        In the units of X. By default, 1.2 times the root mean square of its entries.
     n_batches, batch_size : int
         The work to do. A batch has two rows an atom by default, and at least 512.
     rule : {"block", "gradient"}
@@ -74,7 +74,7 @@ def learn_dictionary(
         atoms = unit_rows(atoms.astype(working_type(X, atoms)))
         if n_atoms not in (None, len(atoms)):
             raise ValueError(f"init must have n_atoms = {n_atoms} rows; got {len(atoms)}.")
-    level = spread(X, "X")
+    level = rms(X, "X")
     alpha = 1.2 * level if alpha is None else check_positive(alpha, "alpha", or_zero=True)
     size = batch_size_for(len(atoms)) if batch_size is None else batch_size
     size = min(check_count(size, "batch_size"), len(X))
@@ -93,6 +93,6 @@ def learn_dictionary(
     if not used and alpha > 2 * level > 0:
         raise ValueError(
             f"alpha = {alpha:g} is so large that every code is zero, and nothing was learnt. It is "
-            f"in the units of X, whose standard deviation is {level:.3g}. Lower or omit it."
+            f"in the units of X, whose root mean square is {level:.3g}. Lower or omit it."
         )
     return learner.atoms.astype(output_type(X, atoms))

@@ -81,18 +81,6 @@ def rms(array: Array, name: str) -> float:
     return float(np.sqrt(energy / len(values)))
 
 
-def spread(array: Array, name: str) -> float:
-    """Return the standard deviation of the entries that are not missing, or their size if equal."""
-    size = rms(array, name)
-    mean = array.mean(dtype=working_type(array))
-    mean = np.nanmean(array, dtype=mean.dtype) if np.isnan(mean) else mean
-    # Subtracting the powers saves a copy of the array, unless the mean dwarfs the rest.
-    if abs(mean) < 0.99 * size:
-        return float(np.sqrt(size**2 - abs(mean) ** 2))
-    deviation = rms(array - mean, name)
-    return deviation if deviation > 1e-12 * size else size
-
-
 def float_type(is_complex: bool, *, single: bool = False) -> np.dtype[Any]:
     """Return one of the four floating types that results come in."""
     return np.dtype("dfDF"[2 * is_complex + single])
