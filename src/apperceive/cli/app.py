@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from apperceive import __version__
-from apperceive.cli import signal
+from apperceive.cli import network, radar, signal, vision
 
 app = typer.Typer(
     add_completion=False,
@@ -19,6 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(signal.app, name="signal")
+app.add_typer(radar.app, name="radar")
+app.add_typer(vision.app, name="vision")
+app.add_typer(network.app, name="network")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
