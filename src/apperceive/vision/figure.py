@@ -1,0 +1,54 @@
+"""Telling a figure from its plain background."""
+
+import numpy as np
+
+from apperceive.vision.images import Grey, resize
+
+_PLAIN = 0.1  # The most by which a pixel of a plain background differs from its level.
+
+
+def _border(image: Grey) -> Grey:
+    return np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
+
+
+def background(image: Grey) -> float:
+    """Return the grey level of the background.
+
+    A tightly cropped figure can hold most of the border, so the corners count as much as the rest
+    of it, and whatever fills the middle counts against being the background.
+    """
+    height, width = image.shape
+    border, corners = _border(image), image[:: max(height - 1, 1), :: max(width - 1, 1)].ravel()
+    middle = image[height // 3 : height - height // 3, width // 3 : width - width // 3]
+    middle = middle[:: 1 + height // 48, :: 1 + width // 48].ravel()
+    levels = np.sort(border)[len(border) * np.array([1, 10, 19]) // 20]
+    shares = [
+        (abs(pixels - levels[:, None]) < 2 * _PLAIN).mean(axis=1)
+        for pixels in (border, corners, middle)
+    ]
+    level = levels[np.argmax(shares[0] + shares[1] - 0.5 * shares[2])]
+    return float(np.median(border[abs(border - level) < 4 * _PLAIN]))
+
+
+def ink(image: Grey) -> Grey:
+    """Return how far each pixel is from the background: 0 there, and 1 at the farthest."""
+    distance = abs(image - np.float32(background(image)))
+    return distance / max(distance.max(), np.float32(1e-6))
+
+
+def crop(image: Grey) -> Grey:
+    """Return the figure's box of `image` less the background, signed so that most is positive."""
+    relief = image - np.float32(background(image))
+    noise = 1.5 * np.median(abs(_border(relief)))
+    inked = abs(relief) > min(max(0.25 * abs(relief).max(), 5 * noise), 0.6 * abs(relief).max())
+    if not inked.any():
+        raise ValueError("The image is blank: it has one grey level throughout.")
+    rows, columns = np.flatnonzero(inked.any(axis=1)), np.flatnonzero(inked.any(axis=0))
+    relief = relief[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return relief * np.float32(np.copysign(1 / abs(relief).max(), relief.sum()))
+
+
+def fit_within(figure: Grey, size: float) -> Grey:
+    """Resample a cropped figure so that its longer side is `size`, to the nearest pixel."""
+    height, width = np.maximum(np.rint(np.array(figure.shape) * size / max(figure.shape)), 1)
+    return resize(figure, (int(height), int(width)))
