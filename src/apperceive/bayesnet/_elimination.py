@@ -1,0 +1,222 @@
+"""Greedy elimination of a graph's vertices, which leaves the cliques of a junction tree.
+
+A vertex's fill is the weight of the edges that its elimination would add. It is kept up to date
+edge by edge, so a hub with thousands of neighbours costs no more than they do.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from apperceive.support.checks import Array, Floats, Indices
+from apperceive.support.jit import kernel, routine
+
+MAX_CLIQUE_BITS = 47.0
+NO_ROOM = -1.0
+
+# Rows of Graph.vertex, then of Graph.measure, then the places in Graph.count.
+_HEAD, _DEGREE, _RANK, _MARK, _TOUCHED = range(5)
+_FILL, _AROUND, _BITS, _SCORE = range(4)
+_N_ARCS, _N_TOUCHED, WORK = range(3)
+
+
+class Graph(NamedTuple):
+    """The work space of `eliminate`."""
+
+    vertex: Indices
+    measure: Floats
+    arcs: Indices  # linked lists of neighbours: the vertex, and the next arc
+    keys: Indices  # a hash set of the edges
+    winners: Indices  # a tournament for the lowest score
+    count: Indices
+
+
+def empty_graph(n_vertices: int, max_edges: int) -> Graph:
+    """Allocate the work space."""
+    return Graph(
+        np.empty((5, n_vertices), np.int64),
+        np.empty((4, n_vertices)),
+        np.empty((2 * max_edges, 2), np.int64),
+        np.empty(2 << max_edges.bit_length(), np.int64),
+        np.empty(2 * n_vertices, np.int64),
+        np.empty(3, np.int64),
+    )
+
+
+@routine
+def _place(graph: Graph, a: int, b: int) -> int:
+    """Return where the edge is in the hash set, or else the empty place where it would go."""
+    key, mask = (min(a, b) << 32) + max(a, b), len(graph.keys) - 1
+    place = key * 0x2545F4914F6CDD1D >> 36 & mask
+    while graph.keys[place] != key and graph.keys[place] >= 0:
+        place = (place + 1) & mask
+    return place
+
+
+@routine
+def _touch(graph: Graph, v: int) -> None:
+    if not graph.vertex[_MARK, v]:
+        graph.vertex[_MARK, v] = 1
+        graph.vertex[_TOUCHED, graph.count[_N_TOUCHED]] = v
+        graph.count[_N_TOUCHED] += 1
+
+
+@routine
+def _join(graph: Graph, a: int, b: int, weights: Floats, bits: Floats) -> bool:
+    """Add an edge, unless it is there. Return False if there is no room for it."""
+    vertex, measure, arcs = graph.vertex, graph.measure, graph.arcs
+    place = _place(graph, a, b)
+    graph.count[WORK] += 1
+    if graph.keys[place] >= 0:
+        return True
+    if graph.count[_N_ARCS] == len(arcs):
+        return False
+    if vertex[_DEGREE, a] > vertex[_DEGREE, b]:
+        a, b = b, a
+    graph.count[WORK] += vertex[_DEGREE, a]
+    shared, arc = 0.0, vertex[_HEAD, a]
+    while arc >= 0:
+        c, arc = arcs[arc, 0], arcs[arc, 1]
+        if vertex[_RANK, c] < 0 and graph.keys[_place(graph, b, c)] >= 0:
+            shared += weights[c]
+            measure[_FILL, c] -= weights[a] * weights[b]
+            _touch(graph, c)
+    graph.keys[place] = (min(a, b) << 32) + max(a, b)
+    for _ in range(2):
+        measure[_FILL, a] += weights[b] * (measure[_AROUND, a] - shared)
+        measure[_AROUND, a] += weights[b]
+        measure[_BITS, a] += bits[b]
+        arc = graph.count[_N_ARCS]
+        arcs[arc, 0], arcs[arc, 1] = b, vertex[_HEAD, a]
+        vertex[_HEAD, a] = arc
+        vertex[_DEGREE, a] += 1
+        graph.count[_N_ARCS] += 1
+        a, b = b, a
+    return True
+
+
+@routine
+def _join_all(graph: Graph, members: Indices, weights: Floats, bits: Floats) -> bool:
+    for i in range(len(members)):
+        for j in range(i):
+            if not _join(graph, members[i], members[j], weights, bits):
+                return False
+    return True
+
+
+@routine
+def _rescore(graph: Graph, size_share: float, noise: Floats) -> None:
+    """Score the touched vertices anew, and replay their matches."""
+    vertex, measure, winners = graph.vertex, graph.measure, graph.winners
+    for i in range(graph.count[_N_TOUCHED]):
+        v = vertex[_TOUCHED, i]
+        vertex[_MARK, v] = 0
+        if vertex[_RANK, v] >= 0:
+            measure[_SCORE, v] = np.inf
+        elif measure[_FILL, v] < 0.5:
+            measure[_SCORE, v] = -1.0
+        else:
+            fill = (1 - size_share) * math.log2(measure[_FILL, v])
+            measure[_SCORE, v] = fill + size_share * measure[_BITS, v] + noise[v]
+        match = (len(noise) + v) // 2
+        while match:
+            left, right, before = winners[2 * match], winners[2 * match + 1], winners[match]
+            winners[match] = left if measure[_SCORE, left] <= measure[_SCORE, right] else right
+            if winners[match] == before and before != v:
+                break
+            match //= 2
+    graph.count[_N_TOUCHED] = 0
+
+
+@routine
+def _reset(graph: Graph, free: Array, bits: Floats) -> None:
+    n = len(free)
+    graph.keys[:] = -1
+    graph.count[:] = 0
+    for v in range(n):
+        graph.vertex[_HEAD, v], graph.vertex[_RANK, v] = -1, -1 if free[v] else n
+        graph.vertex[_DEGREE, v] = graph.vertex[_MARK, v] = 0
+        graph.measure[_FILL, v] = graph.measure[_AROUND, v] = 0.0
+        graph.measure[_BITS, v], graph.measure[_SCORE, v] = bits[v], np.inf
+        graph.winners[n + v] = v
+        _touch(graph, v)
+    for match in range(n - 1, 0, -1):
+        graph.winners[match] = graph.winners[2 * match]
+
+
+@routine
+def _remove(graph: Graph, clique: Indices, weights: Floats, bits: Floats) -> None:
+    """Take out the first vertex of `clique`, whose other vertices are all its neighbours."""
+    v, measure = clique[0], graph.measure
+    for a in clique[1:]:
+        outside = measure[_AROUND, a] - weights[v] - (measure[_AROUND, v] - weights[a])
+        measure[_FILL, a] -= weights[v] * outside
+        measure[_AROUND, a] -= weights[v]
+        measure[_BITS, a] -= bits[v]
+        graph.vertex[_DEGREE, a] -= 1
+        _touch(graph, a)
+    _touch(graph, v)
+
+
+@routine
+def _sort_by_rank(clique: Indices, rank: Indices) -> None:
+    for i in range(2, len(clique)):
+        while rank[clique[i]] < rank[clique[i - 1]]:
+            clique[i], clique[i - 1] = clique[i - 1], clique[i]
+            i -= 1
+
+
+@kernel
+def eliminate(
+    graph: Graph,
+    scope: Indices,
+    scope_start: Indices,
+    active: Array,
+    free: Array,
+    bits: Floats,
+    weights: Floats,
+    size_share: float,
+    noise: Floats,
+    members: Indices,
+    member_start: Indices,
+) -> float:
+    """Eliminate the free variables of the active factors, and write one clique for each.
+
+    A clique lists its variables in their order of elimination. Returns the entries in all
+    cliques, infinity if one passes MAX_CLIQUE_BITS, or NO_ROOM if `graph` is too small.
+    """
+    _reset(graph, free, bits)
+    rank, n_factors, total = graph.vertex[_RANK], len(active), 0.0
+    member_start[0] = 0
+    # A factor's scope and an eliminated vertex's neighbours both become fully connected.
+    for step in range(-n_factors, len(member_start) - 1):
+        first = end = member_start[max(step, 0)]
+        if step < 0:
+            factor = step + n_factors
+            for v in scope[scope_start[factor] : scope_start[factor + 1]]:
+                if active[factor] and free[v]:
+                    members[end] = v
+                    end += 1
+        else:
+            _rescore(graph, size_share, noise)
+            members[first] = v = graph.winners[1]
+            if graph.measure[_BITS, v] > MAX_CLIQUE_BITS:
+                return np.inf
+            total += 2.0 ** graph.measure[_BITS, v]
+            first = end = first + 1
+            arc = graph.vertex[_HEAD, v]
+            while arc >= 0:
+                if rank[graph.arcs[arc, 0]] < 0:
+                    members[end] = graph.arcs[arc, 0]
+                    end += 1
+                arc = graph.arcs[arc, 1]
+        needed = step < 0 or graph.measure[_FILL, members[first - 1]] > 0.5
+        if needed and not _join_all(graph, members[first:end], weights, bits):
+            return NO_ROOM
+        if step >= 0:
+            rank[members[first - 1]], member_start[step + 1] = step, end
+            _remove(graph, members[first - 1 : end], weights, bits)
+    for step in range(len(member_start) - 1):
+        _sort_by_rank(members[member_start[step] : member_start[step + 1]], rank)
+    return total

@@ -1,0 +1,47 @@
+"""Writing a network in the Bayesian Interchange Format."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from apperceive.bayesnet.variables import Node
+from apperceive.support.atomic import atomic_write
+from apperceive.support.checks import Floats
+
+_PLAIN = re.compile(r"(?!property$)(?:[\w.+<>=%-]|/(?!/))+")
+
+
+def write_bif(
+    path: str | os.PathLike[str], name: str, nodes: Mapping[str, Node], tables: Mapping[str, Floats]
+) -> None:
+    """Write the nodes with their full `tables`, to the last digit."""
+    text = "".join(f"{line}\n" for line in _lines(name, nodes, tables))
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
+def _lines(name: str, nodes: Mapping[str, Node], tables: Mapping[str, Floats]) -> Iterator[str]:
+    yield f"network {_word(name)} {{\n}}"
+    for node in nodes.values():
+        yield f"variable {_word(node.name)} {{"
+        yield f"  type discrete [ {len(node.states)} ] {{ {_words(node.states)} }};\n}}"
+    for node in nodes.values():
+        given = f" | {_words(node.parents)}" if node.parents else ""
+        yield f"probability ( {_word(node.name)}{given} ) {{"
+        keys = itertools.product(*(map(_word, nodes[parent].states) for parent in node.parents))
+        rows = tables[node.name].reshape(-1, len(node.states)).tolist()
+        for key, row in zip(keys, rows, strict=True):
+            label = f"({', '.join(key)})" if key else "table"
+            yield f"  {label} {', '.join(map(repr, row))};"
+        yield "}"
+
+
+def _words(names: Iterable[str]) -> str:
+    return ", ".join(map(_word, names))
+
+
+def _word(name: str) -> str:
+    if re.search(r'["\r\n\0]', name):
+        raise ValueError(f"BIF cannot hold a name with a double quote or a line break: {name!r}.")
+    return name if _PLAIN.fullmatch(name) else f'"{name}"'

@@ -1,0 +1,85 @@
+"""Hard and soft evidence, checked and laid out for the kernels."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apperceive.bayesnet.errors import ImpossibleEvidenceError, listed, unknown_state
+from apperceive.bayesnet.layout import Layout
+from apperceive.bayesnet.tables import as_weights, present_state
+from apperceive.bayesnet.variables import Node
+from apperceive.support.checks import Floats
+
+Evidence: TypeAlias = Mapping[str, str | ArrayLike | Mapping[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Checked evidence."""
+
+    given: dict[str, str | dict[str, float]]  # a state, or a likelihood for each state
+    hard: dict[int, int]  # the state of each observed variable
+    soft: dict[int, Floats]  # likelihoods, divided by their largest
+    log_scale: float  # the logarithm of what they were divided by
+
+    def impossible(self) -> ImpossibleEvidenceError:
+        """Return the error that says that these findings cannot all hold."""
+        findings = (
+            f"{name}={value}" if isinstance(value, str) else f"the likelihoods of {name}"
+            for name, value in self.given.items()
+        )
+        return ImpossibleEvidenceError(
+            f"The evidence is impossible: the network gives {listed(findings)} a probability of "
+            "zero. Remove a finding, or make it soft."
+        )
+
+
+def checked_evidence(evidence: Evidence | None, layout: Layout) -> Findings:
+    """Check the names and numbers in `evidence`."""
+    if evidence is not None and not hasattr(evidence, "items"):
+        raise ValueError(
+            f"evidence must map variables to states, as in {{'rain': 'yes'}}; got {evidence!r}."
+        )
+    given: dict[str, str | dict[str, float]] = {}
+    hard, soft, log_scale = {}, {}, 0.0
+    for name, value in () if evidence is None else evidence.items():
+        variable = layout.number(name)
+        node = layout.nodes[variable]
+        if isinstance(value, str) or not np.iterable(value):
+            hard[variable] = _state(node, value)
+            given[name] = node.states[hard[variable]]
+        else:
+            likelihoods = _likelihoods(node, value)
+            given[name] = dict(zip(node.states, likelihoods.tolist(), strict=True))
+            soft[variable] = likelihoods / likelihoods.max()
+            log_scale += math.log(likelihoods.max())
+    return Findings(given, hard, soft, log_scale)
+
+
+def _state(node: Node, value: object) -> int:
+    if str(value) in node.states:
+        return node.states.index(str(value))
+    if isinstance(value, bool | np.bool_) and (present := present_state(node.states)) is not None:
+        return present if value else 1 - present
+    raise unknown_state(value, node.name, node.states)
+
+
+def _likelihoods(node: Node, value: Any) -> Floats:
+    if hasattr(value, "items"):
+        by_state = {_state(node, state): likelihood for state, likelihood in value.items()}
+        value = [by_state[state] for state in sorted(by_state)]
+    likelihoods = as_weights(value, f"The likelihoods of {node.name!r}", node.name)
+    if likelihoods.shape != (len(node.states),):
+        raise ValueError(
+            f"Soft evidence on {node.name!r} needs a likelihood for each of its "
+            f"{len(node.states)} states ({listed(node.states)}); got shape {likelihoods.shape}."
+        )
+    if not likelihoods.any():
+        raise ImpossibleEvidenceError(
+            f"The evidence is impossible: every state of {node.name!r} has a likelihood of zero."
+        )
+    return likelihoods

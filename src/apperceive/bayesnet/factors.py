@@ -1,0 +1,104 @@
+"""The joint distribution as a product of small tables.
+
+A Noisy-OR or a weighted sum becomes a chain of hidden two-state variables, one for each parent,
+so that its cost in a junction tree is linear in its parents.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apperceive.bayesnet.layout import Layout, starts
+from apperceive.bayesnet.tables import FULL, NOISY_OR, WEIGHTED_SUM
+from apperceive.support.checks import Floats, Indices
+
+FREE = -1  # in place of the state of a variable that is not observed
+
+
+@dataclass(frozen=True, eq=False)
+class _Chain:
+    fixed: Indices  # the state of each hidden variable, or FREE
+    scope: Indices
+    scope_lengths: Indices
+    values: Floats
+    value_lengths: Indices
+
+
+class Factors:
+    """Each factor has a scope of variables and a table, in which the last one changes fastest.
+
+    The first factors are the variables' own tables, of which only the full ones are `active`.
+    `owner` is the variable whose table a factor stands for.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.sizes, self.owner = layout.sizes, np.arange(len(layout.sizes))
+        self.scope, self.scope_start = layout.family, layout.family_start
+        self.values, self.value_start = layout.values, layout.value_start
+        self.fixed = np.where(layout.sizes == 1, 0, FREE)
+        self.active = layout.kinds == FULL
+        self.absences: dict[tuple[int, int], slice] = {}
+        if gates := layout.kinds.nonzero()[0].tolist():
+            self._add_chains(layout, gates)
+
+    def states(self, observed: dict[int, int]) -> Indices:
+        """Return the state of every variable, hidden ones included, or FREE."""
+        states = self.fixed.copy()
+        for finding in observed.items():
+            states[finding[0]] = finding[1]
+            if finding in self.absences:  # No cause has acted, so the parents stay independent.
+                states[self.absences[finding]] = finding[1]
+        return states
+
+    def _add_chains(self, layout: Layout, gates: list[int]) -> None:
+        chains, first = [], len(self.sizes)
+        for gate in gates:
+            kind = layout.nodes[gate].kind
+            chain = (_weighted_sum if kind == WEIGHTED_SUM else _noisy_or)(layout, gate, first)
+            if kind >= NOISY_OR:
+                self.absences[gate, 1 - (kind - NOISY_OR)] = slice(first, first + len(chain.fixed))
+            chains.append(chain)
+            first += len(chain.fixed)
+
+        def joined(own: np.ndarray, field: str) -> np.ndarray:
+            return np.concatenate([own, *(getattr(chain, field) for chain in chains)])
+
+        owners = np.repeat(gates, [len(chain.scope_lengths) for chain in chains])
+        self.owner = np.concatenate([self.owner, owners])
+        self.active = np.concatenate([self.active, np.ones(len(owners), bool)])
+        self.sizes = np.concatenate([self.sizes, np.full(first - len(self.sizes), 2)])
+        self.fixed = joined(self.fixed, "fixed")
+        self.scope, self.values = joined(self.scope, "scope"), joined(self.values, "values")
+        self.scope_start = starts(joined(np.diff(self.scope_start), "scope_lengths"))
+        self.value_start = starts(joined(np.diff(self.value_start), "value_lengths"))
+
+
+def _weighted_sum(layout: Layout, gate: int, first: int) -> _Chain:
+    """Let hidden variable i say whether one of the first i parents is the one that was picked."""
+    parents, rows = layout.parents(gate), layout.nodes[gate].rows
+    hidden = first + np.arange(len(parents) + 1)
+    fixed = np.full(len(hidden), FREE)
+    fixed[[0, -1]] = 0, 1
+    values = np.zeros((*rows.shape, 2, 2))
+    values[..., 0, 0] = values[..., 1, 1] = 1
+    values[..., 0, 1] = rows
+    scope = np.column_stack([parents, np.full_like(parents, gate), hidden[:-1], hidden[1:]])
+    value_lengths = 4 * rows.shape[1] * layout.sizes[parents]
+    return _Chain(fixed, scope.ravel(), np.full_like(parents, 4), values.ravel(), value_lengths)
+
+
+def _noisy_or(layout: Layout, gate: int, first: int) -> _Chain:
+    """Let hidden variable i be the effect of the leak and the first i parents."""
+    parents, node = layout.parents(gate), layout.nodes[gate]
+    effects = np.append(first + np.arange(len(parents)), gate)
+    present = node.kind - NOISY_OR
+    values = np.zeros((2 * len(parents), 2, 2))
+    values[:, present, present] = 1
+    values[:, 1 - present] = node.rows[1:]
+    return _Chain(
+        np.full_like(parents, FREE),
+        np.append(first, np.column_stack([parents, effects[:-1], effects[1:]])),
+        np.append(1, np.full_like(parents, 3)),
+        np.append(node.rows[0], values),
+        np.append(2, np.full_like(parents, 8)),
+    )

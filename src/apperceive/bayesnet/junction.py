@@ -1,0 +1,178 @@
+"""Exact marginals: the search for a small junction tree, and the queries on it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from apperceive.bayesnet import _elimination, _junction
+from apperceive.bayesnet.errors import TreeTooLargeError
+from apperceive.bayesnet.evidence import Findings
+from apperceive.bayesnet.factors import FREE, Factors
+from apperceive.bayesnet.layout import Layout
+from apperceive.support.checks import Array, Floats, Indices
+
+MEMORY_LIMIT = 4e9  # bytes
+
+_KEPT_TREES = 16
+_ENTRIES_PER_LOOKUP = 16  # Searching stops once it has cost a fraction of one query.
+_MAX_LOOKUPS = 3e7
+
+
+@dataclass(frozen=True, eq=False)
+class _Compiled:
+    tree: _junction.Tree
+    largest: int  # entries in the largest clique
+
+    @property
+    def n_bytes(self) -> int:
+        return 8 * (int(self.tree.table_start[-1]) + self.largest // 2)
+
+
+class ExactEngine:
+    """Answers queries on one network. It keeps a tree for each recent set of observed variables.
+
+    Observed variables are left out of the tree, which cuts the loops through them.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.factors = layout, Factors(layout)
+        self.state_start = np.array(layout.state_start, np.int64)
+        self.trees: dict[bytes, _Compiled] = {}
+
+    def infer(
+        self, findings: Findings, wanted: list[int] | None, memory_limit: float
+    ) -> tuple[Floats, float]:
+        """Return the beliefs of at least the `wanted` variables, and log P(evidence)."""
+        states = self.factors.states(findings.hard)
+        free, active = states == FREE, self.factors.active
+        if wanted is not None:  # What is no ancestor of the query sums to one, and drops out.
+            relevant = np.zeros(len(self.layout.sizes), bool)
+            relevant[self.layout.ancestry([*wanted, *findings.hard, *findings.soft])] = True
+            active = active & relevant[self.factors.owner]
+            in_use = self.factors.scope[active.repeat(np.diff(self.factors.scope_start))]
+            free &= np.bincount(in_use, minlength=len(free)) > 0
+        beliefs, log_evidence = self._query(
+            self._tree(free, active, memory_limit), states, findings.soft
+        )
+        if log_evidence == -math.inf:
+            raise findings.impossible()
+        return beliefs, log_evidence + findings.log_scale
+
+    def _tree(self, free: Array, active: Array, memory_limit: float) -> _Compiled:
+        key = free.tobytes() + active.tobytes()
+        compiled = self.trees.get(key) or _compile(self.factors, free, active, memory_limit)
+        if compiled.n_bytes > memory_limit:
+            raise _too_large(_in_words(compiled.n_bytes), memory_limit)
+        if key not in self.trees:  # A new dict, so that other threads need no lock.
+            self.trees = dict([*self.trees.items(), (key, compiled)][-_KEPT_TREES:])
+        return compiled
+
+    def _query(
+        self, compiled: _Compiled, states: Indices, soft: dict[int, Floats]
+    ) -> tuple[Floats, float]:
+        tree, work = compiled.tree, _work_space(compiled)
+        likelihoods, likelihood_start = np.empty(self.state_start[-1]), np.full(len(states), -1)
+        if soft:
+            likelihoods.fill(1)
+        for variable, values in soft.items():
+            likelihoods[self.layout.states_of(variable)] = values
+            likelihood_start[variable] = self.state_start[variable]
+        log_evidence = _junction.collect(
+            tree, work, tree.values, states, likelihoods, likelihood_start, False
+        )
+        if math.isnan(log_evidence):  # Ratios beyond the range of floating point need logarithms.
+            with np.errstate(all="ignore"):
+                values, likelihoods = np.log(tree.values), np.log(likelihoods)
+            log_evidence = _junction.collect(
+                tree, work, values, states, likelihoods, likelihood_start, True
+            )
+        beliefs = np.zeros(len(likelihoods))
+        if log_evidence > -math.inf:
+            _junction.distribute(tree, work, states, self.state_start, beliefs)
+        return beliefs, log_evidence
+
+
+def _work_space(compiled: _Compiled) -> _junction.Work:
+    tree = compiled.tree
+    root = 2 * math.isqrt(compiled.largest) + 2
+    return _junction.Work(
+        tables=np.empty(tree.table_start[-1]),
+        message=np.empty(compiled.largest // 2),
+        floors=np.empty(len(tree.member_start) - 1),
+        strides=np.zeros(len(tree.sizes), np.int64),
+        inner=np.empty(min(compiled.largest, root * tree.sizes.max()), np.int64),
+        outer=np.empty(root, np.int64),
+    )
+
+
+def _compile(factors: Factors, free: Array, active: Array, memory_limit: float) -> _Compiled:
+    n_entries, members, member_start = _search(factors, free, active)
+    if n_entries == math.inf:
+        least = 8 * 2**_elimination.MAX_CLIQUE_BITS
+        raise _too_large(f"more than {_in_words(least)}", memory_limit)
+    tree = _junction.Tree(
+        sizes=factors.sizes,
+        members=members,
+        member_start=member_start,
+        table_start=np.empty_like(member_start),
+        clique_of=np.empty_like(factors.sizes),
+        first_factor=np.empty_like(member_start),
+        next_factor=np.empty(len(active), np.int64),
+        scope=factors.scope,
+        scope_start=factors.scope_start,
+        values=factors.values,
+        value_start=factors.value_start,
+    )
+    return _Compiled(tree, _junction.arrange(tree, active))
+
+
+def _search(factors: Factors, free: Array, active: Array) -> tuple[float, Indices, Indices]:
+    """Try orders of elimination for as long as that pays, and return the best one's cliques."""
+    n, bits = len(free), np.log2(factors.sizes)
+    max_edges, lookups, best = 2 * len(factors.scope), 0, None
+    for rule in _rules(factors.sizes):
+        while True:
+            graph = _elimination.empty_graph(n, max_edges)
+            members = np.empty(n + max_edges, np.int64)
+            member_start = np.empty(np.count_nonzero(free) + 1, np.int64)
+            n_entries = _elimination.eliminate(
+                graph, factors.scope, factors.scope_start, active, free, bits, *rule,
+                members, member_start,
+            )  # fmt: skip
+            if n_entries != _elimination.NO_ROOM:
+                break
+            max_edges *= 4
+        if best is None or n_entries < best[0]:
+            best = n_entries, members, member_start
+        lookups += graph.count[_elimination.WORK] + 10 * n + 2000
+        if lookups > min(best[0] / _ENTRIES_PER_LOOKUP, _MAX_LOOKUPS):
+            return best
+    raise AssertionError("The rules never end.")
+
+
+def _rules(sizes: Indices) -> Iterator[tuple[Floats, float, Floats]]:
+    """Yield the weights of vertices, the share of a clique's size in their score, and noise."""
+    weights, noise = sizes.astype(float), np.zeros(len(sizes))
+    yield weights, 0.01, noise
+    rules = [(np.ones(len(sizes)), 0.01), (weights, 0.3), (weights, 0.01), (weights, 0.9)]
+    yield *rules[0], noise
+    yield *rules[1], noise
+    rng = np.random.default_rng(0)
+    while True:
+        for rule in rules:
+            yield *rule, rng.random(len(sizes)) * rng.choice([0.1, 0.5, 1.5])
+
+
+def _in_words(n_bytes: float) -> str:
+    power = min(max(int(math.log10(n_bytes)) // 3, 0), 5)
+    return f"{n_bytes / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+
+
+def _too_large(size: str, memory_limit: float) -> TreeTooLargeError:
+    return TreeTooLargeError(
+        f"Exact inference needs a junction tree of {size}, and the memory limit is "
+        f"{_in_words(memory_limit)}. Raise the limit, ask for fewer variables, or approximate by "
+        "loopy belief propagation (`Network.propagate`, or `--method loopy`)."
+    )

@@ -1,0 +1,98 @@
+"""A variable as users state it, and as a network holds it once checked."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from numbers import Integral
+
+from apperceive.bayesnet.errors import DefinitionError, suggestion
+from apperceive.bayesnet.tables import FULL, States, Table, as_rows
+from apperceive.support.checks import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A named variable, with the arguments of `Network.add`."""
+
+    name: str
+    states: Sequence[str] | int
+    table: Table
+    parents: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Node(Variable):
+    """A checked variable. A full `table` is read-only, with an axis for each parent."""
+
+    states: States
+    parents: tuple[str, ...]
+    kind: int = FULL
+    rows: Floats = None  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return f"Variable({self.name!r}, {self.states}, ..., parents={self.parents})"
+
+
+def checked_states(name: object, states: Iterable[object] | int) -> States:
+    """Check a variable's name, and return the names of its states."""
+    if not isinstance(name, str) or not name:
+        raise ValueError(f"A variable's name must be a string that is not empty; got {name!r}.")
+    if isinstance(states, Integral):
+        states = range(int(states))
+    if isinstance(states, str | Set) or not isinstance(states, Iterable):
+        raise DefinitionError(
+            f"The states of {name!r} must be a list of names, or their number; got {states!r}.",
+            name,
+        )
+    names = _distinct(tuple(map(str, states)), "state", name)
+    if not names or "" in names:
+        raise DefinitionError(f"{name!r} needs at least one state, and a name for each.", name)
+    return names
+
+
+def checked_node(variable: Variable, states: States, known: Mapping[str, States]) -> Node:
+    """Check a variable's parents and table, given its states and those of the other variables."""
+    name, parents = variable.name, variable.parents
+    if isinstance(parents, Set) or not isinstance(parents, Iterable):
+        raise DefinitionError(f"The parents of {name!r} must be a list; got {parents!r}.", name)
+    parents = _distinct(
+        (parents,) if isinstance(parents, str) else tuple(map(str, parents)), "parent", name
+    )
+    for parent in parents:
+        if parent == name:
+            raise _cycle([name, name])
+        if parent not in known:
+            raise DefinitionError(
+                f"{name!r} has the parent {parent!r}, which is not defined. "
+                + suggestion(parent, known),
+                name,
+            )
+    kind, rows = as_rows(
+        variable.table, name, states, {parent: known[parent] for parent in parents}
+    )
+    rows.flags.writeable = False
+    table = variable.table
+    if kind == FULL:
+        table = rows.reshape(*(len(known[parent]) for parent in parents), len(states))
+    return Node(name, states, table, parents, kind, rows)
+
+
+def parents_first(nodes: Mapping[str, Node]) -> list[str]:
+    """Return the names with every parent before its children; refuse a cycle."""
+    try:
+        return list(TopologicalSorter({n.name: n.parents for n in nodes.values()}).static_order())
+    except CycleError as error:
+        raise _cycle(error.args[1]) from None
+
+
+def _cycle(names: Sequence[str]) -> DefinitionError:
+    path = " -> ".join(names)
+    return DefinitionError(f"The network has a cycle: {path}. Remove one of its links.", names[0])
+
+
+def _distinct(names: tuple[str, ...], what: str, name: str) -> tuple[str, ...]:
+    if len(set(names)) < len(names):
+        twice = Counter(names).most_common(1)[0][0]
+        raise DefinitionError(f"{name!r} lists the {what} {twice!r} twice.", name)
+    return names

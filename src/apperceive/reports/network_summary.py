@@ -1,0 +1,73 @@
+"""What `network infer` found, as text for people and as JSON for programs."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from apperceive.bayesnet import Beliefs, Network, Propagation
+from apperceive.reports.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """The beliefs of a network from a file, and the variables to show."""
+
+    source: Path
+    network: Network
+    beliefs: Beliefs
+    names: Sequence[str]
+    method: str
+
+    def headline(self) -> str:
+        """Return the network's size, the method and the probability of the evidence in words."""
+        size, log_evidence = len(self.network), self.beliefs.log_evidence
+        method = "junction tree" if self.method == "exact" else "belief propagation"
+        text = f"{size:,} variable{'s' * (size != 1)}; {method}, {self.beliefs.status}"
+        if not self.beliefs.evidence or log_evidence is None:
+            return text
+        if abs(log_evidence) > 700:
+            return f"{text}; P(evidence) = 10^{log_evidence / math.log(10):.1f}"
+        return f"{text}; P(evidence) = {math.exp(log_evidence):.4g}"
+
+    def table(self) -> Table:
+        """Return a row for each state of each variable."""
+        rows = []
+        for name in self.names:
+            finding = self.beliefs.evidence.get(name, {})
+            for index, (state, belief) in enumerate(self.beliefs[name].items()):
+                if isinstance(finding, str):
+                    note = "observed" * (state == finding)
+                else:
+                    note = f"likelihood {finding[state]:g}" if finding else ""
+                rows.append((name * (index == 0), state, as_probability(belief), note))
+        n_columns = 4 if any(row[-1] for row in rows) else 3
+        header = ("Variable", "State", "Probability", "Evidence")
+        return Table(header[:n_columns], [row[:n_columns] for row in rows])
+
+    def to_text(self, report: Path | None) -> str:
+        """Return the headline and the table."""
+        lines = [f"{self.source}: {self.headline()}", *self.table().to_text().split("\n")]
+        return "\n".join([*map(str.rstrip, lines), *[f"Wrote {report}"] * bool(report)])
+
+    def to_json(self, report: Path | None) -> str:
+        """Return one strict JSON object."""
+        beliefs = self.beliefs
+        facts = {
+            "input": str(self.source),
+            "report": report and str(report),
+            "method": self.method,
+            "exact": beliefs.exact,
+            "converged": beliefs.converged,
+            "n_iterations": beliefs.n_iterations if isinstance(beliefs, Propagation) else None,
+            "evidence": beliefs.evidence,
+            "log_evidence": beliefs.log_evidence,
+            "beliefs": {name: beliefs[name] for name in self.names},
+        }
+        return json.dumps(facts, indent=2, allow_nan=False)
+
+
+def as_probability(value: float, decimals: int = 4) -> str:
+    """Round a probability, but never show a possible state as zero."""
+    return f"{value:.{decimals - 3}e}" if 0 < value < 10**-decimals else f"{value:.{decimals}f}"
