@@ -7,27 +7,63 @@ rows here, whose E[xᴴ x] is its conjugate.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apperceive.support.checks import Array, as_numbers, working_type
+from apperceive.support.checks import Array, Floats, as_numbers, working_type
 
 
 def as_covariance(value: ArrayLike, name: str, size: int, *, definite: bool) -> Array:
     """Check a covariance of `size` variables, and return it with 0, 1 or 2 axes as it came."""
     covariance = as_numbers(value, name, shapes={0: "()", 1: f"({size},)", 2: f"({size}, {size})"})
-    rounding = 100 * np.finfo(covariance.dtype).eps * abs(covariance).max()
+    rounding = max(100 * float(np.finfo(covariance.dtype).eps), 1e-11)
     if covariance.shape != (size,) * covariance.ndim:
         raise ValueError(
             f"{name} must be a number, or have shape ({size},) or ({size}, {size}); "
             f"got {covariance.shape}."
         )
     covariance = covariance.astype(working_type(covariance))
-    if abs(covariance - covariance.conj().T).max() > rounding:
-        raise ValueError(f"{name} must equal its own conjugate transpose, as any covariance does.")
     full = covariance.ndim == 2
-    lowest = (np.linalg.eigvalsh(covariance) if full else covariance.real).min()
-    if lowest <= 0 if definite else lowest < -rounding * full:
+    # Each variable is judged in its own units, so that a large one cannot hide a fault.
+    scaled = standardise(covariance)[0] if full else np.sign(covariance)
+    if abs(scaled - scaled.conj().T).max() > rounding:
+        raise ValueError(f"{name} must equal its own conjugate transpose, as any covariance does.")
+    lowest = (np.linalg.eigvalsh(scaled) if full else scaled.real).min()
+    if lowest <= 0 if definite else lowest < -rounding:
         kind = "definite" if definite else "semi-definite"
-        raise ValueError(f"{name} must be positive {kind}; it has a variance of {lowest:.3g}.")
-    return covariance if full else np.asarray(covariance.real)
+        variance = (np.linalg.eigvalsh(covariance) if full else covariance.real).min()
+        raise ValueError(f"{name} must be positive {kind}; it has a variance of {variance:.3g}.")
+    return hermitian(covariance) if full else np.asarray(covariance.real)
+
+
+def adjoint(matrices: Array) -> Array:
+    """Return the conjugate transpose of each matrix."""
+    return matrices.conj().swapaxes(-1, -2)
+
+
+def hermitian(matrices: Array) -> Array:
+    """Return the part of each matrix that equals its conjugate transpose."""
+    return (matrices + adjoint(matrices)) / 2
+
+
+def as_matrix(covariance: Array, size: int) -> Array:
+    """Return the full form."""
+    return covariance if covariance.ndim == 2 else np.diag(np.broadcast_to(covariance, size))
+
+
+def standardise(covariance: Array) -> tuple[Array, Floats]:
+    """Return a full covariance in units of its standard deviations, and those units."""
+    units = np.sqrt(abs(covariance.diagonal()))
+    units[units == 0] = units.max() or 1.0
+    return covariance / np.outer(units, units), units
+
+
+def square_root(covariance: Array) -> Array:
+    """Return A with Aᴴ A = `covariance`, which is full. It has as many rows as that has rank."""
+    variances = covariance.diagonal().real
+    if np.count_nonzero(covariance) == np.count_nonzero(variances):
+        return np.diag(np.sqrt(variances))[variances > 0]
+    scaled, units = standardise(covariance)
+    values, axes = np.linalg.eigh(scaled)
+    kept = values > 4 * np.finfo(float).eps * values[-1]
+    return adjoint(axes[:, kept] * np.sqrt(values[kept])) * (units * (variances > 0))
 
 
 def mean_variance(covariance: ArrayLike) -> float:

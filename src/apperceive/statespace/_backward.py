@@ -1,0 +1,152 @@
+"""The Rauch-Tung-Striebel smoother (Amiri, Algorithm 5), in the filter's white coordinates.
+
+With x = mean + ξ @ W, the filter left ξ = ε @ E + ξ′ @ T + ν @ D between each step and the next.
+Given all the data, ξ′ has a mean and a root Z′; so ξ has the root of Z′ T stacked on D. T is a
+block of an orthogonal matrix, so errors never grow, and no covariance is inverted.
+"""
+
+from typing import NamedTuple
+
+from apperceive.statespace._flat import map_flat_row, place_flat_rows, take_flat_rows
+from apperceive.statespace._forward import ANY_FLAT, CALM, ENTRIES, Tables
+from apperceive.statespace._lanes import (
+    LEFT_LOWER,
+    LEFT_UPPER,
+    RIGHT_UPPER,
+    add_row_product,
+    add_run,
+    clear_run,
+    copy_run,
+    entry,
+    gram,
+    multiply,
+)
+from apperceive.statespace._root import PATIENCE, Root, adopt, count_calm
+from apperceive.statespace._triangle import FLAT, PROPER, Triangle, fold
+from apperceive.support.checks import Array, Floats, Indices
+from apperceive.support.jit import kernel, routine
+
+
+class Smoother(NamedTuple):
+    """The root Z, and work space."""
+
+    work: Triangle
+    root: Root
+    scratch: Floats  # (4, n, n); the first is Z W, the root of the latest smoothed state
+    row: Floats  # (1, n)
+    counts: Indices
+
+
+class Smoothed(NamedTuple):
+    """What each distinct step leaves behind."""
+
+    covariances: Floats  # (n_entries, n, n)
+    lagged: Floats  # (n_entries, n, n): the covariance of the next state with this one
+    flags: Array  # (n_entries, 1, n): unknown states
+
+
+@routine
+def _start_root(b: Smoother, flat: Array, n: int) -> None:
+    b.counts[ANY_FLAT] = 0
+    for i in range(n):
+        clear_run(b.root.matrix, i, 0, len(b.root.matrix))
+        b.root.matrix[i, i], b.root.flat[i] = 1.0, flat[i]
+        b.counts[ANY_FLAT] |= flat[i]
+
+
+@routine
+def _retreat_root(
+    b: Smoother, link: Floats, flat: Array, W: Floats, known: int, lag: Floats
+) -> None:
+    work, root, rows, n, side = b.work, b.root, b.work.rows, len(lag), len(W)
+    multiply(rows[side:], root.matrix, link[1], n, side, LEFT_UPPER)
+    n_flat = take_flat_rows(work, root.matrix, root.flat, link[1], n)
+    multiply(b.scratch[1], rows[side:], W, n, side, known)
+    multiply(b.scratch[2], b.scratch[0].T, b.scratch[1], n, side, LEFT_LOWER * (known > 0))
+    for i in range(n):
+        for j in range(n):
+            lag[i, j] = entry(b.scratch[2], i, j)
+        work.roles[i] = PROPER
+        copy_run(rows, i, 0, link[2], i, 0, side)
+        if flat[i]:
+            for j in range(side):
+                work.flat[n_flat, j], work.bounds[n_flat, j] = rows[i, j], abs(rows[i, j])
+            clear_run(rows, i, 0, side)
+            n_flat += 1
+    last = place_flat_rows(work, n_flat, side + n, 0 * n, side) if n_flat else side + n
+    fold(rows, work.column, work.roles, work.floors, last)
+    b.counts[ANY_FLAT] = adopt(root, work, 0, n)
+
+
+@routine
+def _record(b: Smoother, W: Floats, known: int, covariance: Floats, unknown: Array) -> None:
+    n, side, state_root = len(covariance), len(W), b.scratch[0]
+    multiply(state_root, b.root.matrix, W, n, side, LEFT_UPPER + known)
+    for j in range(n):
+        unknown[j] = False
+    for i in range(n if b.counts[ANY_FLAT] else 0):
+        if b.root.flat[i]:
+            clear_run(state_root, i, 0, side)
+            map_flat_row(b.work, 0 * n, b.root.matrix[i], W)
+            for j in range(n):
+                unknown[j] |= b.work.flat[0, j] != 0
+    gram(covariance, state_root, b.scratch[3], known > 0)
+
+
+@kernel
+def backward(
+    b: Smoother,
+    filtered: Tables,
+    tables: Smoothed,
+    members: Indices,
+    steps: Indices,
+    state: Floats,
+    means: Floats,
+    index: Indices,
+    start: int,
+) -> int:
+    """Smooth `means[0]` in place, from step `start` down; return the step that is to come next.
+
+    That is -1 unless the tables are full. `steps` gives each step's entry in `filtered`, and
+    `state` holds each sequence's mean of ξ.
+    """
+    counts, row, n, side, end = b.counts, b.row, means.shape[3], len(b.root.matrix), len(steps) - 1
+    for t in range(start, -1, -1):
+        here, after = steps[t], steps[min(t + 1, end)]
+        W, link = filtered.factors[here, 0], filtered.factors[after]
+        if t == end or here != after:
+            counts[CALM] = -1
+        if counts[CALM] < PATIENCE:
+            place = counts[ENTRIES]
+            if place == len(tables.flags):
+                return t
+            known = RIGHT_UPPER
+            for i in range(n):
+                if filtered.flags[here, 0, i] or filtered.flags[after, 0, i]:
+                    known = 0
+            if t == end:
+                _start_root(b, filtered.flags[here, 0], n)
+                tables.lagged[place].fill(0.0)
+            else:
+                _retreat_root(b, link, filtered.flags[after, 1], W, known, tables.lagged[place])
+            counts[CALM] = 0 if counts[CALM] < 0 else count_calm(b.root, n, counts[CALM])
+            _record(b, W, known, tables.covariances[place], tables.flags[place, 0])
+            counts[ENTRIES] += 1
+        for s in members:
+            index[s, t] = counts[ENTRIES] - 1
+            if t == end:
+                clear_run(state, s, 0, side)
+                continue
+            clear_run(row, 0, 0, side)
+            add_row_product(row, state, s, link[1], n, side)
+            shift, mean = means[1, s, t + 1], means[0, s, t]
+            for i in range(n):
+                state[s, i] = entry(row, 0, i) + shift[i]
+            for i in range(n if counts[ANY_FLAT] else 0):
+                if b.work.roles[i] == FLAT:
+                    add_run(state, s, -state[s, i], b.root.matrix, i, 0, side)
+            clear_run(row, 0, 0, side)
+            add_row_product(row, state, s, W, n, side)
+            for i in range(n):
+                mean[i] += entry(row, 0, i)
+    return -1

@@ -1,0 +1,226 @@
+"""The filter, in square-root form (Amiri, Algorithms 1 and 2).
+
+The state is x = mean + ξ @ W, with ξ white. One step makes this root triangular:
+
+                   y        x′     ξ                    y   x′  ξ
+    ξ         [ W Fᵀ Hᵀ   W Fᵀ     I ]      ε       [   S   K   E ]
+    process   [  √Q Hᵀ     √Q      0 ]  ->  ξ′      [   0   W′  T ]
+    sensors   [   √R        0      0 ]      ν       [   0   0   D ]
+
+ε is the whitened innovation. The ξ columns are there only for the smoother, which gets
+ξ = ε @ E + ξ′ @ T + ν @ D from them. The root depends on where the gaps are but not on the data,
+so sequences with the same gaps share it, and it is left alone once it has settled.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apperceive.statespace._flat import place_flat_rows, take_flat_rows
+from apperceive.statespace._lanes import (
+    LEFT_UPPER,
+    add_row_product,
+    add_run,
+    clear_run,
+    copy_run,
+    entry,
+    gram,
+    multiply,
+)
+from apperceive.statespace._root import PATIENCE, Root, adopt, count_calm
+from apperceive.statespace._triangle import FLAT, PROPER, SKIPPED, Triangle, fold
+from apperceive.support.checks import Array, Floats, Indices
+from apperceive.support.jit import kernel, routine
+
+# Places in `Filter.counts` and `Filter.levels`.
+STEPS, CALM, ENTRIES, DIFFUSE_STEPS, ANY_FLAT, SPENT_FLAT, FAULT = range(7)
+CONSTANT, WEIGHT, LOG_NORMALISER, EXACT = range(4)
+IMPOSSIBLE, NOT_FINITE = 1, 2
+
+_ROUNDING = 1e-12  # With noiseless sensors, a deviation under this share of its terms is zero.
+_CONTRADICTION = 1e-6
+
+
+class Filter(NamedTuple):
+    """A model ready for the kernel, and the state of its root."""
+
+    maps: Floats  # (2, n, width): the first row of blocks over W, at the first step and later
+    noises: Floats  # (2, width, width): the other rows, as a triangle
+    work: Triangle
+    root: Root
+    scratch: Floats  # (2, n, n)
+    row: Floats  # (2, width): a sequence's means, and the reciprocals of the pivots
+    counts: Indices
+    levels: Floats
+
+
+class Tables(NamedTuple):
+    """What each distinct step leaves behind. One of the first two has room for no entry."""
+
+    covariances: Floats  # (n_entries, n, n)
+    factors: Floats  # (n_entries, 1 or 3, n, n): W, T and D
+    flags: Array  # (n_entries, 2, n): unknown states; or else the flat rows of W and of D
+
+
+@kernel
+def set_floors(work: Triangle, root: Root, mapping: Floats, noise: Floats, stop: int) -> None:
+    """Find how much variance rounding alone could leave in each column."""
+    for j in range(stop):
+        work.floors[j] = 0.0
+        for i in range(j + 1):
+            work.floors[j] += abs(noise[i, j])
+    for k in range(len(root.matrix)):
+        size = 0.0
+        for i in range(k + 1):
+            size += 0.0 if root.flat[i] else abs(root.matrix[i, k])
+        for j in range(stop):
+            work.floors[j] += size * abs(mapping[k, j])
+    for j in range(stop):
+        work.floors[j] = (_ROUNDING * work.floors[j]) ** 2
+
+
+@routine
+def _advance_root(f: Filter, n: int, m: int) -> None:
+    work, root, counts, stage = f.work, f.root, f.counts, min(f.counts[STEPS], 1)
+    mapping, noise, rows, roles = f.maps[stage], f.noises[stage], work.rows, work.roles
+    width, side, offset = len(roles), len(root.matrix), (m + 3) & -4
+    both, last = offset + side, width + n
+    for j in range(width):
+        copy_run(rows, j, j & -4, noise, j, j & -4, width - (j & -4))
+        if roles[j] == FLAT:
+            clear_run(rows, j, 0, j & -4)
+            roles[j] = PROPER
+    multiply(rows[width:], root.matrix, mapping, n, both, LEFT_UPPER)
+    for i in range(n if width > both else 0):
+        clear_run(rows, width + i, both, width)
+        rows[width + i, both + i] = 1.0
+    if f.levels[EXACT]:
+        set_floors(work, root, mapping, noise, both)
+    if counts[ANY_FLAT]:
+        n_flat = take_flat_rows(work, root.matrix, root.flat, mapping, n)
+        r = 0
+        for i in range(n if width > both else 0):
+            if root.flat[i]:
+                work.flat[r, both + i] = work.bounds[r, both + i] = 1.0
+                r += 1
+        last = place_flat_rows(work, n_flat, last, offset, both)
+    fold(rows, work.column, roles, work.floors, last)
+    counts[ANY_FLAT] = adopt(root, work, offset, n)
+
+    constant, counts[SPENT_FLAT] = 0.0, 0
+    for j in range(m):
+        counts[SPENT_FLAT] += roles[j] == FLAT
+        if rows[j, j] != 0:
+            constant -= np.log(rows[j, j]) + f.levels[LOG_NORMALISER]
+            f.row[1, j] = 1 / rows[j, j]
+    f.levels[CONSTANT] = constant
+
+
+@routine
+def _record(f: Filter, tables: Tables, n: int, m: int) -> None:
+    root, rows, place = f.root, f.work.rows, f.counts[ENTRIES]
+    side, offset, flags = len(root.matrix), (m + 3) & -4, tables.flags[place]
+    f.counts[ENTRIES] += 1
+    if len(tables.covariances):
+        proper = f.scratch[0] if f.counts[ANY_FLAT] else root.matrix
+        for j in range(n):
+            flags[0, j] = False
+        for i in range(n if f.counts[ANY_FLAT] else 0):
+            for j in range(n):
+                proper[i, j] = 0.0 if root.flat[i] else root.matrix[i, j]
+                flags[0, j] |= root.flat[i] and root.matrix[i, j] != 0
+        gram(tables.covariances[place], proper, f.scratch[1], True)
+        return
+    factors, both = tables.factors[place], offset + side
+    for i in range(side):
+        copy_run(factors[0], i, 0, root.matrix, i, 0, side)
+        flags[0, i] = root.flat[i]
+        if len(factors) == 3:
+            copy_run(factors[1], i, 0, rows, offset + i, both, side)
+            copy_run(factors[2], i, 0, rows, both + i, both, side)
+            flags[1, i] = f.work.roles[both + i] == FLAT
+
+
+@routine
+def _absorb(f: Filter, y: Floats, state: Floats, s: int, n: int) -> float:
+    """Turn the predicted means in `f.row` into filtered ones; return the innovation's energy."""
+    rows, roles, row = f.work.rows, f.work.roles, f.row
+    width, m, energy = len(roles), len(y), 0.0
+    for j in range(((m + 3) & -4) + n if f.counts[ANY_FLAT] + f.counts[SPENT_FLAT] else 0):
+        if roles[j] == FLAT:  # The mean of a flat state is held at zero.
+            add_run(row, 0, ((y[j] if j < m else 0.0) - row[0, j]) / rows[j, j], rows, j, 0, width)
+    for j in range(m):
+        if roles[j] != PROPER:
+            continue
+        surprise = y[j] - entry(row, 0, j)
+        if entry(rows, j, j) != 0:
+            surprise *= entry(row, 1, j)
+            energy += surprise * surprise
+            add_run(row, 0, surprise, rows, j, (j + 1) & -4, width)
+            continue
+        size = abs(y[j]) + np.sqrt(f.work.floors[j]) / _ROUNDING
+        for i in range(n):
+            size += abs(state[s, i] * f.maps[min(f.counts[STEPS], 1), i, j])
+        if abs(surprise) > _CONTRADICTION * size:
+            f.counts[FAULT] = IMPOSSIBLE
+    return energy
+
+
+@kernel
+def forward(
+    f: Filter,
+    tables: Tables,
+    members: Indices,
+    samples: Floats,
+    drifts: Floats,
+    state: Floats,
+    means: Floats,
+    index: Indices,
+    log_likelihoods: Floats,
+    start: int,
+    stop: int,
+) -> int:
+    """Filter the sequences `members`, which share their gaps; return the step that was reached.
+
+    That is short of `stop` after a fault, or if the tables are full. `drifts[s, t]` is added to the
+    state on its way into step t. `means[1]`, if there is one, receives ε @ E.
+    """
+    counts, roles, row = f.counts, f.work.roles, f.row
+    n, m, width, side = means.shape[3], samples.shape[2], len(roles), len(f.root.matrix)
+    offset = (m + 3) & -4
+    for t in range(start, stop):
+        for j in range(m):
+            missing = np.isnan(samples[members[0], t, j])
+            if missing != (roles[j] == SKIPPED):
+                clear_run(f.work.rows, j, 0, j & -4)
+                roles[j], counts[CALM] = SKIPPED if missing else PROPER, -1
+        if counts[CALM] < PATIENCE:
+            if counts[ENTRIES] == len(tables.flags):
+                return t
+            _advance_root(f, n, m)
+            fresh = counts[CALM] < 0 or counts[STEPS] == 0
+            counts[CALM] = 0 if fresh else count_calm(f.root, n, counts[CALM])
+            _record(f, tables, n, m)
+        for s in members:
+            clear_run(row, 0, 0, width)
+            add_row_product(row, state, s, f.maps[min(counts[STEPS], 1)], n, offset + side)
+            if len(drifts):
+                add_row_product(row, drifts[s], t, f.maps[0], n, offset + side)
+            energy = _absorb(f, samples[s, t], state, s, n)
+            total = log_likelihoods[s] + f.levels[CONSTANT] - f.levels[WEIGHT] * energy
+            log_likelihoods[s] = 0.0 if counts[SPENT_FLAT] else total
+            copy_run(state, s, 0, row, 0, offset, side)
+            for part in range(len(means)):
+                mean = means[part, s, t]
+                for i in range(n):
+                    mean[i] = entry(row, 0, offset + part * side + i)
+                    total += 0.0 * mean[i]
+            index[s, t] = counts[ENTRIES] - 1
+            if not np.isfinite(total):
+                counts[FAULT] = NOT_FINITE
+        if counts[FAULT]:
+            return t
+        counts[STEPS] += 1
+        if counts[SPENT_FLAT]:
+            counts[DIFFUSE_STEPS] = counts[STEPS]
+    return stop

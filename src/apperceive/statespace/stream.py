@@ -1,0 +1,99 @@
+"""The filter, one sample at a time."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apperceive.statespace._forward import ENTRIES, forward
+from apperceive.statespace.inference import mark_unknown, unknown_states
+from apperceive.statespace.parameters import Parameters, complex_matrices
+from apperceive.statespace.recursion import Keep, Recursion
+from apperceive.statespace.results import Estimate
+from apperceive.statespace.sequences import count_controls
+from apperceive.support.checks import Array, as_numbers, float_type
+
+
+class Stepper:
+    """The filter's kernel with buffers for one step of one sequence."""
+
+    def __init__(self, parameters: Parameters, is_complex: bool, keep: Keep) -> None:
+        self.recursion = recursion = Recursion(parameters, is_complex, keep)
+        recursion.restart()
+        self.tables, self.total = recursion.make_tables(1), np.zeros(1)
+        dtype, (m, n) = float_type(is_complex), parameters.observation.shape
+        self.sample, self.drift, self.mean = (np.zeros(size, dtype) for size in (m, n, n))
+        drifts = self.drift.view(float)[None, None]
+        self.state = recursion.initial_state(1)
+        self._is_complex, self._counts = is_complex, recursion.filter.counts
+        self._arguments = (
+            recursion.filter,
+            self.tables,
+            np.zeros(1, np.int64),
+            self.sample.view(float)[None, None],
+            drifts if parameters.control.size else drifts[:0],
+            self.state,
+            self.mean.view(float)[None, None, None],
+            np.zeros((1, 1), np.int64),
+            self.total,
+            0,
+            1,
+        )
+
+    def step(self) -> bool:
+        """Take in `sample`; return whether the tables' one entry has changed."""
+        if self._is_complex:
+            self.sample[np.isnan(self.sample)] = complex(np.nan, np.nan)
+        self._counts[ENTRIES] = 0
+        if not forward(*self._arguments):
+            self.recursion.check()
+        return self._counts.item(ENTRIES) == 1
+
+
+class KalmanStream:
+    """Filters samples as they arrive, in constant memory. `LinearGaussian.stream` makes one."""
+
+    def __init__(self, parameters: Parameters, is_complex: bool) -> None:
+        self._parameters, self._is_complex = parameters, is_complex
+        self._stepper = Stepper(parameters, is_complex, "covariances")
+        self._controlled = parameters.control.size > 0
+        self._covariance: Array = np.empty(0)
+        self._unknown: Array | None = None
+
+    def push(self, sample: ArrayLike, controls: ArrayLike | None = None) -> Estimate:
+        """Return the state after one more (n_sensors,) sample, as `filter` would.
+
+        NaN marks a missing entry. `controls` is this step's row, which moves the next state.
+        """
+        stepper, buffer = self._stepper, self._stepper.sample
+        buffer[:] = self._checked(sample, "sample", buffer.shape, gaps=True)
+        if self._controlled or controls is not None:
+            shape = (count_controls(self._parameters, controls),)
+            inputs = self._checked(controls, "controls", shape, gaps=False)
+            buffer -= self._parameters.feedthrough @ inputs
+        if stepper.step():
+            self._refresh()
+        if self._controlled:
+            stepper.drift[:] = self._parameters.control @ inputs
+        mean = stepper.mean.copy()
+        if self._unknown is not None:
+            mean[self._unknown] = np.nan
+        return Estimate(mean, self._covariance, stepper.total.item())
+
+    def _checked(self, values: object, name: str, shape: tuple[int, ...], *, gaps: bool) -> Array:
+        array = as_numbers(values, name, shapes={1: str(shape), 0: "()"}, gaps=gaps)
+        if array.size != shape[0]:
+            raise ValueError(f"{name} must have shape {shape}; got {array.shape}.")
+        if array.dtype.kind == "c" and not self._is_complex:
+            raise ValueError(
+                f"This stream is real but {name} is complex. Use stream(complex_samples=True)."
+            )
+        return array.reshape(shape)
+
+    def _refresh(self) -> None:
+        tables, self._unknown = self._stepper.tables, None
+        covariances = complex_matrices(tables.covariances, self._is_complex).copy()
+        if tables.flags.any():
+            unknown = unknown_states(tables.flags[:, 0], covariances.shape[1], self._is_complex)
+            mark_unknown(covariances, unknown)
+            self._unknown = unknown[0]
+        self._covariance = covariances[0]
+        self._covariance.flags.writeable = False
