@@ -7,12 +7,15 @@ block of an orthogonal matrix, so errors never grow, and no covariance is invert
 
 from typing import NamedTuple
 
+import numpy as np
+
 from apperceive.statespace._flat import map_flat_row, place_flat_rows, take_flat_rows
-from apperceive.statespace._forward import ANY_FLAT, CALM, ENTRIES, Tables
+from apperceive.statespace._forward import Tables
 from apperceive.statespace._lanes import (
     LEFT_LOWER,
     LEFT_UPPER,
     RIGHT_UPPER,
+    UPPER_HALF,
     add_row_product,
     add_run,
     clear_run,
@@ -21,7 +24,17 @@ from apperceive.statespace._lanes import (
     gram,
     multiply,
 )
-from apperceive.statespace._root import PATIENCE, Root, adopt, count_calm
+from apperceive.statespace._root import (
+    ANY_FLAT,
+    CALM,
+    CAREFUL,
+    ENTRIES,
+    PATIENCE,
+    Root,
+    adopt,
+    take_shortcut,
+    watch,
+)
 from apperceive.statespace._triangle import FLAT, PROPER, Triangle, fold
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
@@ -47,11 +60,25 @@ class Smoothed(NamedTuple):
 
 @routine
 def _start_root(b: Smoother, flat: Array, n: int) -> None:
-    b.counts[ANY_FLAT] = 0
+    b.counts[ANY_FLAT] = b.counts[CAREFUL] = 0
     for i in range(n):
         clear_run(b.root.matrix, i, 0, len(b.root.matrix))
         b.root.matrix[i, i], b.root.flat[i] = 1.0, flat[i]
         b.counts[ANY_FLAT] |= flat[i]
+
+
+@routine
+def _fold_carefully(work: Triangle, D: Floats, flat: Array, n_flat: int, n: int) -> None:
+    rows, side = work.rows, len(D)
+    for i in range(n):
+        copy_run(rows, i, 0, D, i, 0, side)
+        if flat[i]:
+            for j in range(side):
+                work.flat[n_flat, j], work.bounds[n_flat, j] = D[i, j], abs(D[i, j])
+            clear_run(rows, i, 0, side)
+            n_flat += 1
+    last = place_flat_rows(work, n_flat, side + n, side, side) if n_flat else side + n
+    fold(rows, work.column, work.roles, work.floors, last)
 
 
 @routine
@@ -64,17 +91,15 @@ def _retreat_root(
     multiply(b.scratch[1], rows[side:], W, n, side, known)
     multiply(b.scratch[2], b.scratch[0].T, b.scratch[1], n, side, LEFT_LOWER * (known > 0))
     for i in range(n):
+        row = lag[i]
         for j in range(n):
-            lag[i, j] = entry(b.scratch[2], i, j)
-        work.roles[i] = PROPER
-        copy_run(rows, i, 0, link[2], i, 0, side)
-        if flat[i]:
-            for j in range(side):
-                work.flat[n_flat, j], work.bounds[n_flat, j] = rows[i, j], abs(rows[i, j])
+            row[j] = entry(b.scratch[2], i, j)
+        if work.roles[i] == FLAT:
             clear_run(rows, i, 0, side)
-            n_flat += 1
-    last = place_flat_rows(work, n_flat, side + n, 0 * n, side) if n_flat else side + n
-    fold(rows, work.column, work.roles, work.floors, last)
+            work.roles[i] = PROPER
+    multiply(b.scratch[1], link[2].T, link[2], n, side, LEFT_LOWER + UPPER_HALF)
+    if not take_shortcut(work, b.scratch[1], b.counts, side + n, side, known > 0):
+        _fold_carefully(work, link[2], flat, n_flat, n)
     b.counts[ANY_FLAT] = adopt(root, work, 0, n)
 
 
@@ -87,7 +112,7 @@ def _record(b: Smoother, W: Floats, known: int, covariance: Floats, unknown: Arr
     for i in range(n if b.counts[ANY_FLAT] else 0):
         if b.root.flat[i]:
             clear_run(state_root, i, 0, side)
-            map_flat_row(b.work, 0 * n, b.root.matrix[i], W)
+            map_flat_row(b.work, np.int64(0), b.root.matrix[i], W)
             for j in range(n):
                 unknown[j] |= b.work.flat[0, j] != 0
     gram(covariance, state_root, b.scratch[3], known > 0)
@@ -123,13 +148,13 @@ def backward(
             known = RIGHT_UPPER
             for i in range(n):
                 if filtered.flags[here, 0, i] or filtered.flags[after, 0, i]:
-                    known = 0
+                    known = np.int64(0)
             if t == end:
                 _start_root(b, filtered.flags[here, 0], n)
                 tables.lagged[place].fill(0.0)
             else:
                 _retreat_root(b, link, filtered.flags[after, 1], W, known, tables.lagged[place])
-            counts[CALM] = 0 if counts[CALM] < 0 else count_calm(b.root, n, counts[CALM])
+            watch(b.root, n, counts)
             _record(b, W, known, tables.covariances[place], tables.flags[place, 0])
             counts[ENTRIES] += 1
         for s in members:

@@ -27,18 +27,31 @@ from apperceive.statespace._lanes import (
     gram,
     multiply,
 )
-from apperceive.statespace._root import PATIENCE, Root, adopt, count_calm
+from apperceive.statespace._root import (
+    ANY_FLAT,
+    CALM,
+    DIFFUSE_STEPS,
+    ENTRIES,
+    FAULT,
+    PATIENCE,
+    SPENT_FLAT,
+    STEPS,
+    Root,
+    adopt,
+    take_shortcut,
+    watch,
+)
 from apperceive.statespace._triangle import FLAT, PROPER, SKIPPED, Triangle, fold
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
-# Places in `Filter.counts` and `Filter.levels`.
-STEPS, CALM, ENTRIES, DIFFUSE_STEPS, ANY_FLAT, SPENT_FLAT, FAULT = range(7)
+# Places in `Filter.levels`, and the faults.
 CONSTANT, WEIGHT, LOG_NORMALISER, EXACT = range(4)
-IMPOSSIBLE, NOT_FINITE = 1, 2
+IMPOSSIBLE, NOT_FINITE, TOO_LARGE = 1, 2, 3
 
 _ROUNDING = 1e-12  # With noiseless sensors, a deviation under this share of its terms is zero.
 _CONTRADICTION = 1e-6
+_LARGEST = 1e100
 
 
 class Filter(NamedTuple):
@@ -46,6 +59,7 @@ class Filter(NamedTuple):
 
     maps: Floats  # (2, n, width): the first row of blocks over W, at the first step and later
     noises: Floats  # (2, width, width): the other rows, as a triangle
+    bases: Floats  # (2, width, width): the covariances of those rows
     work: Triangle
     root: Root
     scratch: Floats  # (2, n, n)
@@ -80,31 +94,41 @@ def set_floors(work: Triangle, root: Root, mapping: Floats, noise: Floats, stop:
 
 
 @routine
-def _advance_root(f: Filter, n: int, m: int) -> None:
-    work, root, counts, stage = f.work, f.root, f.counts, min(f.counts[STEPS], 1)
-    mapping, noise, rows, roles = f.maps[stage], f.noises[stage], work.rows, work.roles
-    width, side, offset = len(roles), len(root.matrix), (m + 3) & -4
-    both, last = offset + side, width + n
+def _fold_carefully(f: Filter, stage: int, n: int, offset: int) -> None:
+    work, root, mapping, noise = f.work, f.root, f.maps[stage], f.noises[stage]
+    width, both = len(work.roles), offset + len(root.matrix)
+    last = width + n
     for j in range(width):
-        copy_run(rows, j, j & -4, noise, j, j & -4, width - (j & -4))
-        if roles[j] == FLAT:
-            clear_run(rows, j, 0, j & -4)
-            roles[j] = PROPER
-    multiply(rows[width:], root.matrix, mapping, n, both, LEFT_UPPER)
-    for i in range(n if width > both else 0):
-        clear_run(rows, width + i, both, width)
-        rows[width + i, both + i] = 1.0
+        copy_run(work.rows, j, j & -4, noise, j, j & -4, width - (j & -4))
     if f.levels[EXACT]:
         set_floors(work, root, mapping, noise, both)
-    if counts[ANY_FLAT]:
-        n_flat = take_flat_rows(work, root.matrix, root.flat, mapping, n)
-        r = 0
+    if f.counts[ANY_FLAT]:
+        n_flat, r = take_flat_rows(work, root.matrix, root.flat, mapping, n), 0
         for i in range(n if width > both else 0):
             if root.flat[i]:
                 work.flat[r, both + i] = work.bounds[r, both + i] = 1.0
                 r += 1
         last = place_flat_rows(work, n_flat, last, offset, both)
-    fold(rows, work.column, roles, work.floors, last)
+    fold(work.rows, work.column, work.roles, work.floors, last)
+
+
+@routine
+def _advance_root(f: Filter, n: int, m: int) -> None:
+    work, root, counts, stage = f.work, f.root, f.counts, min(f.counts[STEPS], 1)
+    rows, roles, width, offset = work.rows, work.roles, len(work.roles), (m + 3) & -4
+    both = offset + len(root.matrix)
+    for j in range(width):
+        if roles[j] == FLAT:
+            clear_run(rows, j, 0, j & -4)
+            roles[j] = PROPER
+    multiply(rows[width:], root.matrix, f.maps[stage], n, both, LEFT_UPPER)
+    for i in range(n if width > both else 0):
+        clear_run(rows, width + i, both, width)
+        rows[width + i, both + i] = 1.0
+    # With many sensors for few states, reflections are the faster way as well.
+    allowed = not (counts[ANY_FLAT] or f.levels[EXACT]) and m < 24 * n
+    if not take_shortcut(work, f.bases[stage], counts, width + n, both, allowed):
+        _fold_carefully(f, stage, n, offset)
     counts[ANY_FLAT] = adopt(root, work, offset, n)
 
     constant, counts[SPENT_FLAT] = 0.0, 0
@@ -190,7 +214,11 @@ def forward(
     offset = (m + 3) & -4
     for t in range(start, stop):
         for j in range(m):
-            missing = np.isnan(samples[members[0], t, j])
+            value = samples[members[0], t, j]
+            missing = np.isnan(value)
+            if abs(value) > _LARGEST:
+                counts[FAULT] = TOO_LARGE
+                return t
             if missing != (roles[j] == SKIPPED):
                 clear_run(f.work.rows, j, 0, j & -4)
                 roles[j], counts[CALM] = SKIPPED if missing else PROPER, -1
@@ -198,8 +226,7 @@ def forward(
             if counts[ENTRIES] == len(tables.flags):
                 return t
             _advance_root(f, n, m)
-            fresh = counts[CALM] < 0 or counts[STEPS] == 0
-            counts[CALM] = 0 if fresh else count_calm(f.root, n, counts[CALM])
+            watch(f.root, n, counts)
             _record(f, tables, n, m)
         for s in members:
             clear_run(row, 0, 0, width)

@@ -7,15 +7,17 @@ padded with zeros to a multiple of four rows and columns. Nothing checks an inde
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
 from apperceive.support.checks import Floats
-from apperceive.support.jit import routine
+from apperceive.support.jit import kernel, routine
 
 # What a product may leave out.
-LEFT_UPPER, LEFT_LOWER, RIGHT_UPPER, UPPER_HALF = 1, 2, 4, 8
+# They are NumPy integers, since Numba would compile a kernel afresh for each literal.
+LEFT_UPPER, LEFT_LOWER, RIGHT_UPPER, UPPER_HALF = map(np.int64, (1, 2, 4, 8))
 
 _FUSED = ("contract",)
 
@@ -146,34 +148,47 @@ def add_row_product(to: Floats, left: Floats, i: int, right: Floats, n: int, wid
 
 
 @routine
-def _tile(
-    to: Floats, left: Floats, right: Floats, i: int, j: int, start: int, stop: int, like: Any
-) -> None:
-    a = b = c = d = like
+def add_products(
+    tile: Any, left: Floats, right: Floats, i: int, j: int, start: int, stop: int
+) -> Any:
+    """Return four runs, `tile + left[i:i+4, start:stop] @ right[start:stop, j:]`."""
+    a, b, c, d = tile
     for k in range(start, stop):
-        run = load(right, k, j, like)
+        run = load(right, k, j, a)
         a = add_scaled(a, entry(left, i, k), run)
         b = add_scaled(b, entry(left, i + 1, k), run)
         c = add_scaled(c, entry(left, i + 2, k), run)
         d = add_scaled(d, entry(left, i + 3, k), run)
+    return a, b, c, d
+
+
+@routine
+def store_tile(to: Floats, i: int, j: int, tile: Any) -> None:
+    """Write four runs into rows i to i + 3, from column j."""
+    a, b, c, d = tile
     store(to, i, j, a)
     store(to, i + 1, j, b)
     store(to, i + 2, j, c)
     store(to, i + 3, j, d)
 
 
-@routine
+@kernel
 def multiply(to: Floats, left: Floats, right: Floats, n: int, width: int, known: int) -> None:
     """Do `to[:n, :width] = left[:n, :n] @ right[:n, :width]`, saving work by what is `known`."""
+    wide, slim = zeros8(), zeros4()
     for j in range(0, width, 8):
         reach = min(n, j + 8)
         for i in range(0, reach if known & UPPER_HALF else n, 4):
             start = i if known & LEFT_UPPER else 0
             stop = min(i + 4 if known & LEFT_LOWER else n, reach if known & RIGHT_UPPER else n)
             if j + 8 <= width:
-                _tile(to, left, right, i, j, start, stop, zeros8())
+                store_tile(
+                    to, i, j, add_products((wide, wide, wide, wide), left, right, i, j, start, stop)
+                )
             else:
-                _tile(to, left, right, i, j, start, stop, zeros4())
+                store_tile(
+                    to, i, j, add_products((slim, slim, slim, slim), left, right, i, j, start, stop)
+                )
 
 
 @routine
@@ -183,5 +198,7 @@ def gram(to: Floats, root: Floats, scratch: Floats, triangular: bool) -> None:
     multiply(scratch, root.T, root, n, len(root), UPPER_HALF + LEFT_LOWER * triangular)
     for i in range(n):
         row = to[i]
-        for j in range(n):
-            row[j] = entry(scratch, min(i, j), max(i, j))
+        for j in range(i):
+            row[j] = entry(scratch, j, i)
+        for j in range(i, n):
+            row[np.uint64(j)] = entry(scratch, i, j)

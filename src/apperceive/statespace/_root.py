@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.statespace._cholesky import factor
 from apperceive.statespace._lanes import copy_run, entry, padded
 from apperceive.statespace._triangle import FLAT, Triangle, zeros
-from apperceive.support.checks import Array, Floats
+from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
 # A root has settled once it has stayed this long within rounding of where it was. What drift that
@@ -14,7 +15,12 @@ from apperceive.support.jit import kernel, routine
 PATIENCE = 32
 _STILL = 1e-13
 _STILL_PIVOT = 1e-9  # The same for the thin directions of an ill-conditioned covariance.
+_NEARLY_STILL = 1e-11
 _SAME_FLAT = 1e-11
+_AFTER_FAILURE = 8  # Steps before the shortcut is tried again.
+
+# Places in a recursion's `counts`. `CAREFUL` is the number of steps to go without the shortcut.
+STEPS, CALM, CAREFUL, ENTRIES, DIFFUSE_STEPS, ANY_FLAT, SPENT_FLAT, FAULT, N_COUNTS = range(9)
 
 
 class Root(NamedTuple):
@@ -58,18 +64,38 @@ def adopt(root: Root, work: Triangle, offset: int, n: int) -> bool:
 
 
 @kernel
-def count_calm(root: Root, n: int, calm: int) -> int:
-    """Return for how many steps the root has stood still, given the count so far."""
+def watch(root: Root, n: int, counts: Indices) -> None:
+    """Count for how many steps the root has stood still. A count of -1 asks for a fresh start."""
     now, then = root.matrix, root.anchor
+    if counts[CALM] < 0:
+        counts[CALM], then[0, 0] = 0, np.nan
+        return
+    still = near = True
     for j in range(n):
         size = change = 0.0
         for i in range(n):
             size += 0.0 if root.flat[i] else abs(entry(now, i, j))
-            change = max(change, abs(entry(now, i, j) - entry(then, i, j)))
+            change += abs(entry(now, i, j) - entry(then, i, j))
         pivot = now[j, j]
         thin = pivot > _STILL * size and abs(pivot - then[j, j]) > _STILL_PIVOT * pivot
-        if thin or not change <= _STILL * size:
-            for i in range(n):
-                copy_run(then, i, 0, now, i, 0, len(now))
-            return 0
-    return calm + 1
+        still &= change <= _STILL * size and not thin
+        near = change <= _NEARLY_STILL * size
+        if not near:
+            break
+    counts[CALM] = counts[CALM] + 1 if still else 0
+    counts[CAREFUL] = max(counts[CAREFUL], near)  # The shortcut's rounding would keep it restless.
+    for i in range(0 if still else n):
+        copy_run(then, i, 0, now, i, 0, len(now))
+
+
+@kernel
+def take_shortcut(
+    work: Triangle, base: Floats, counts: Indices, last: int, unit: int, allowed: bool
+) -> bool:
+    """Make the triangle by `factor`, unless that has failed of late; return whether it did."""
+    if counts[CAREFUL] or not allowed:
+        counts[CAREFUL] = max(counts[CAREFUL] - 1, 0)
+        return False
+    done = factor(work.rows, base, work.roles, work.column, last, unit)
+    counts[CAREFUL] = 0 if done else _AFTER_FAILURE
+    return done

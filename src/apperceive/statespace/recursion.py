@@ -8,11 +8,20 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from apperceive.statespace import _forward as slots
 from apperceive.statespace._backward import Smoothed, Smoother, backward
-from apperceive.statespace._forward import Filter, Tables, forward
+from apperceive.statespace._forward import IMPOSSIBLE, Filter, Tables, forward
 from apperceive.statespace._lanes import padded
-from apperceive.statespace._root import make_root
+from apperceive.statespace._root import (
+    ANY_FLAT,
+    CALM,
+    CAREFUL,
+    DIFFUSE_STEPS,
+    ENTRIES,
+    FAULT,
+    N_COUNTS,
+    STEPS,
+    make_root,
+)
 from apperceive.statespace._triangle import PROPER, SKIPPED, fold, make_triangle, zeros
 from apperceive.statespace.covariance import square_root
 from apperceive.statespace.parameters import Parameters, real_matrix, real_vectors
@@ -76,11 +85,12 @@ class Recursion:
         self.filter = Filter(
             maps,
             noises,
+            np.matmul(noises.swapaxes(1, 2), noises, out=zeros(2, width, width)),
             make_triangle(roles, units, side),
             make_root(n),
             zeros(2, side, side),
             zeros(2, width),
-            np.zeros(7, np.int64),
+            np.zeros(N_COUNTS, np.int64),
             np.array([*levels, exact]),
         )
 
@@ -88,8 +98,9 @@ class Recursion:
         """Put the root back to the prior's. The tables keep their entries."""
         counts, root = self.filter.counts, self.filter.root
         root.matrix[:], root.flat[:] = self._prior, self._flat
-        counts[slots.STEPS] = counts[slots.CALM] = counts[slots.DIFFUSE_STEPS] = 0
-        counts[slots.ANY_FLAT] = self._flat.any()
+        counts[STEPS] = counts[CAREFUL] = counts[DIFFUSE_STEPS] = 0
+        counts[CALM] = -1
+        counts[ANY_FLAT] = self._flat.any()
 
     def initial_state(self, n_sequences: int) -> Floats:
         """Return the prior's mean for each sequence, padded."""
@@ -109,22 +120,17 @@ class Recursion:
 
     def check(self) -> None:
         """Raise what the kernel found wrong."""
-        fault, step = self.filter.counts[[slots.FAULT, slots.STEPS]]
-        if fault == slots.IMPOSSIBLE:
+        fault, step = self.filter.counts[[FAULT, STEPS]]
+        if fault == IMPOSSIBLE:
             raise ValueError(
                 f"The sample at step {step} is impossible under the model, which predicts a sensor "
                 "exactly and gets another value. Give measurement_noise a positive variance."
             )
         if fault:
-            raise overflow(step)
-
-
-def overflow(step: int) -> ValueError:
-    """Return the error for a state that has left double precision."""
-    return ValueError(
-        f"The state or its variance overflows at step {step}: the transition makes it grow "
-        "without bound where no data hold it. Check transition, or use fewer steps."
-    )
+            raise ValueError(
+                f"The state or its variance overflows at step {step}: the transition makes it grow "
+                "without bound where no data hold it. Check transition, or use fewer steps."
+            )
 
 
 def _natural_units(
@@ -184,8 +190,8 @@ def _filter(parameters: Parameters, data: Sequences, keep: Keep) -> tuple[Run, F
             if step < stop:
                 recursion.check()
                 tables = _enlarged(tables, data.most_entries)
-        diffuse_steps[members] = f.counts[slots.DIFFUSE_STEPS]
-    tables = _trimmed(tables, f.counts[slots.ENTRIES])
+        diffuse_steps[members] = f.counts[DIFFUSE_STEPS]
+    tables = _trimmed(tables, f.counts[ENTRIES])
     filtered = means[0].view(complex if data.is_complex else float)
     return Run(filtered, index, tables, totals, diffuse_steps), means
 
@@ -201,7 +207,9 @@ def run_smoother(parameters: Parameters, data: Sequences) -> Run:
     assert isinstance(run.tables, Tables)
     n, side = means.shape[3], padded(means.shape[3])
     work = make_triangle(np.where(np.arange(side) < n, PROPER, SKIPPED), np.ones(side), side)
-    b = Smoother(work, make_root(n), zeros(4, side, side), zeros(1, side), np.zeros(7, np.int64))
+    b = Smoother(
+        work, make_root(n), zeros(4, side, side), zeros(1, side), np.zeros(N_COUNTS, np.int64)
+    )
     room = min(3 * len(run.tables.flags), data.most_entries)
     tables = Smoothed(np.empty((room, n, n)), np.empty((room, n, n)), np.zeros((room, 1, n), bool))
     state, index = zeros(len(run.index), side), np.zeros_like(run.index)
@@ -211,5 +219,5 @@ def run_smoother(parameters: Parameters, data: Sequences) -> Run:
             step := backward(b, run.tables, tables, members, steps, state, means, index, step)
         ) >= 0:
             tables = _enlarged(tables, data.most_entries)
-    tables = _trimmed(tables, b.counts[slots.ENTRIES])
+    tables = _trimmed(tables, b.counts[ENTRIES])
     return Run(run.means, index, tables, run.log_likelihoods, run.diffuse_steps)

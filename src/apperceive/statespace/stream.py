@@ -1,15 +1,21 @@
 """The filter, one sample at a time."""
 
+from typing import Any
+
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apperceive.statespace._forward import ENTRIES, forward
+from apperceive.statespace._forward import TOO_LARGE, forward
+from apperceive.statespace._root import ANY_FLAT, ENTRIES, FAULT
 from apperceive.statespace.inference import mark_unknown, unknown_states
 from apperceive.statespace.parameters import Parameters, complex_matrices
 from apperceive.statespace.recursion import Keep, Recursion
 from apperceive.statespace.results import Estimate
 from apperceive.statespace.sequences import count_controls
 from apperceive.support.checks import Array, as_numbers, float_type
+
+_MISSING = complex(np.nan, np.nan)
 
 
 class Stepper:
@@ -21,15 +27,19 @@ class Stepper:
         self.tables, self.total = recursion.make_tables(1), np.zeros(1)
         dtype, (m, n) = float_type(is_complex), parameters.observation.shape
         self.sample, self.drift, self.mean = (np.zeros(size, dtype) for size in (m, n, n))
-        drifts = self.drift.view(float)[None, None]
         self.state = recursion.initial_state(1)
-        self._is_complex, self._counts = is_complex, recursion.filter.counts
+        self._is_complex, self._controlled = is_complex, parameters.control.size > 0
+        self._counts = recursion.filter.counts
+        self._bind()
+
+    def _bind(self) -> None:
+        """Pick the compiled function once, since typing its arguments costs more than a step."""
         self._arguments = (
-            recursion.filter,
+            self.recursion.filter,
             self.tables,
             np.zeros(1, np.int64),
             self.sample.view(float)[None, None],
-            drifts if parameters.control.size else drifts[:0],
+            self.drift.view(float).reshape(1, 1, -1)[: int(self._controlled)],
             self.state,
             self.mean.view(float)[None, None, None],
             np.zeros((1, 1), np.int64),
@@ -37,15 +47,28 @@ class Stepper:
             0,
             1,
         )
+        signature = tuple(map(numba.typeof, self._arguments))
+        self._forward = forward.compile(signature)  # type: ignore[attr-defined]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_arguments": None, "_forward": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()
 
     def step(self) -> bool:
         """Take in `sample`; return whether the tables' one entry has changed."""
         if self._is_complex:
-            self.sample[np.isnan(self.sample)] = complex(np.nan, np.nan)
-        self._counts[ENTRIES] = 0
-        if not forward(*self._arguments):
+            self.sample[np.isnan(self.sample)] = _MISSING
+        counts = self._counts
+        counts[ENTRIES] = 0
+        if not self._forward(*self._arguments):
+            if counts[FAULT] == TOO_LARGE:  # Nothing was changed, so the stream can go on.
+                counts[FAULT] = 0
+                as_numbers(self.sample, "sample", shapes={1: ""}, gaps=True)
             self.recursion.check()
-        return self._counts.item(ENTRIES) == 1
+        return counts.item(ENTRIES) == 1
 
 
 class KalmanStream:
@@ -64,7 +87,14 @@ class KalmanStream:
         NaN marks a missing entry. `controls` is this step's row, which moves the next state.
         """
         stepper, buffer = self._stepper, self._stepper.sample
-        buffer[:] = self._checked(sample, "sample", buffer.shape, gaps=True)
+        if (
+            type(sample) is np.ndarray
+            and sample.dtype is buffer.dtype
+            and sample.shape == buffer.shape
+        ):
+            buffer[...] = sample
+        else:
+            buffer[...] = self._checked(sample, "sample", buffer.shape, gaps=True)
         if self._controlled or controls is not None:
             shape = (count_controls(self._parameters, controls),)
             inputs = self._checked(controls, "controls", shape, gaps=False)
@@ -91,9 +121,9 @@ class KalmanStream:
     def _refresh(self) -> None:
         tables, self._unknown = self._stepper.tables, None
         covariances = complex_matrices(tables.covariances, self._is_complex).copy()
-        if tables.flags.any():
+        if self._stepper.recursion.filter.counts.item(ANY_FLAT):
             unknown = unknown_states(tables.flags[:, 0], covariances.shape[1], self._is_complex)
             mark_unknown(covariances, unknown)
             self._unknown = unknown[0]
+        covariances.setflags(False)
         self._covariance = covariances[0]
-        self._covariance.flags.writeable = False
