@@ -173,7 +173,7 @@ def grid(side):
 
 
 @pytest.mark.parametrize(
-    ("side", "limit", "size"), [(8, 1000, r"[\d.]+ kB"), (60, 4e9, r"more than [\d.]+ PB")]
+    ("side", "limit", "size"), [(8, 1000, r"[\d.]+ kB"), (60, 4e9, "more than 1 TB")]
 )
 def test_a_tree_past_the_limit_is_refused_with_its_size(side, limit, size):
     network = grid(side)

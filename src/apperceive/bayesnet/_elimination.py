@@ -12,10 +12,9 @@ import numpy as np
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
-MAX_CLIQUE_BITS = 47.0
 NO_ROOM = -1.0
 
-# Rows of Graph.vertex, then of Graph.measure, then the places in Graph.count.
+# Rows of Graph.vertex, then of Graph.measure, then the places in Graph.tally.
 _HEAD, _DEGREE, _RANK, _MARK, _TOUCHED = range(5)
 _FILL, _AROUND, _BITS, _SCORE = range(4)
 _N_ARCS, _N_TOUCHED, WORK = range(3)
@@ -29,7 +28,7 @@ class Graph(NamedTuple):
     arcs: Indices  # linked lists of neighbours: the vertex, and the next arc
     keys: Indices  # a hash set of the edges
     winners: Indices  # a tournament for the lowest score
-    count: Indices
+    tally: Indices
 
 
 def empty_graph(n_vertices: int, max_edges: int) -> Graph:
@@ -58,8 +57,8 @@ def _place(graph: Graph, a: int, b: int) -> int:
 def _touch(graph: Graph, v: int) -> None:
     if not graph.vertex[_MARK, v]:
         graph.vertex[_MARK, v] = 1
-        graph.vertex[_TOUCHED, graph.count[_N_TOUCHED]] = v
-        graph.count[_N_TOUCHED] += 1
+        graph.vertex[_TOUCHED, graph.tally[_N_TOUCHED]] = v
+        graph.tally[_N_TOUCHED] += 1
 
 
 @routine
@@ -67,17 +66,21 @@ def _join(graph: Graph, a: int, b: int, weights: Floats, bits: Floats) -> bool:
     """Add an edge, unless it is there. Return False if there is no room for it."""
     vertex, measure, arcs = graph.vertex, graph.measure, graph.arcs
     place = _place(graph, a, b)
-    graph.count[WORK] += 1
+    graph.tally[WORK] += 1
     if graph.keys[place] >= 0:
         return True
-    if graph.count[_N_ARCS] == len(arcs):
+    if graph.tally[_N_ARCS] == len(arcs):
         return False
     if vertex[_DEGREE, a] > vertex[_DEGREE, b]:
         a, b = b, a
-    graph.count[WORK] += vertex[_DEGREE, a]
+    graph.tally[WORK] += vertex[_DEGREE, a]
     shared, arc = 0.0, vertex[_HEAD, a]
     while arc >= 0:
-        c, arc = arcs[arc, 0], arcs[arc, 1]
+        c, after = arcs[arc, 0], arcs[arc, 1]
+        while after >= 0 and vertex[_RANK, arcs[after, 0]] >= 0:  # Unlink what is eliminated.
+            after = arcs[after, 1]
+        arcs[arc, 1] = after
+        arc = after
         if vertex[_RANK, c] < 0 and graph.keys[_place(graph, b, c)] >= 0:
             shared += weights[c]
             measure[_FILL, c] -= weights[a] * weights[b]
@@ -87,11 +90,11 @@ def _join(graph: Graph, a: int, b: int, weights: Floats, bits: Floats) -> bool:
         measure[_FILL, a] += weights[b] * (measure[_AROUND, a] - shared)
         measure[_AROUND, a] += weights[b]
         measure[_BITS, a] += bits[b]
-        arc = graph.count[_N_ARCS]
+        arc = graph.tally[_N_ARCS]
         arcs[arc, 0], arcs[arc, 1] = b, vertex[_HEAD, a]
         vertex[_HEAD, a] = arc
         vertex[_DEGREE, a] += 1
-        graph.count[_N_ARCS] += 1
+        graph.tally[_N_ARCS] += 1
         a, b = b, a
     return True
 
@@ -109,7 +112,7 @@ def _join_all(graph: Graph, members: Indices, weights: Floats, bits: Floats) -> 
 def _rescore(graph: Graph, size_share: float, noise: Floats) -> None:
     """Score the touched vertices anew, and replay their matches."""
     vertex, measure, winners = graph.vertex, graph.measure, graph.winners
-    for i in range(graph.count[_N_TOUCHED]):
+    for i in range(graph.tally[_N_TOUCHED]):
         v = vertex[_TOUCHED, i]
         vertex[_MARK, v] = 0
         if vertex[_RANK, v] >= 0:
@@ -126,14 +129,14 @@ def _rescore(graph: Graph, size_share: float, noise: Floats) -> None:
             if winners[match] == before and before != v:
                 break
             match //= 2
-    graph.count[_N_TOUCHED] = 0
+    graph.tally[_N_TOUCHED] = 0
 
 
 @routine
 def _reset(graph: Graph, free: Array, bits: Floats) -> None:
     n = len(free)
     graph.keys[:] = -1
-    graph.count[:] = 0
+    graph.tally[:] = 0
     for v in range(n):
         graph.vertex[_HEAD, v], graph.vertex[_RANK, v] = -1, -1 if free[v] else n
         graph.vertex[_DEGREE, v] = graph.vertex[_MARK, v] = 0
@@ -178,13 +181,14 @@ def eliminate(
     weights: Floats,
     size_share: float,
     noise: Floats,
+    max_entries: float,
     members: Indices,
     member_start: Indices,
 ) -> float:
     """Eliminate the free variables of the active factors, and write one clique for each.
 
     A clique lists its variables in their order of elimination. Returns the entries in all
-    cliques, infinity if one passes MAX_CLIQUE_BITS, or NO_ROOM if `graph` is too small.
+    cliques, infinity once they pass `max_entries`, or NO_ROOM if `graph` is too small.
     """
     _reset(graph, free, bits)
     rank, n_factors, total = graph.vertex[_RANK], len(active), 0.0
@@ -201,9 +205,9 @@ def eliminate(
         else:
             _rescore(graph, size_share, noise)
             members[first] = v = graph.winners[1]
-            if graph.measure[_BITS, v] > MAX_CLIQUE_BITS:
-                return np.inf
             total += 2.0 ** graph.measure[_BITS, v]
+            if total > max_entries:
+                return np.inf
             first = end = first + 1
             arc = graph.vertex[_HEAD, v]
             while arc >= 0:

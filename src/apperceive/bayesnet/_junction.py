@@ -6,43 +6,22 @@ The inward pass leaves P(variable | separator, evidence) there, and the outward 
 by the separator's posterior.
 """
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
+from apperceive.bayesnet._cliques import (
+    FLOOR,
+    Tree,
+    Work,
+    extremes,
+    item,
+    marginalise,
+    multiply,
+    rescale,
+    sum_out,
+    sum_out_logs,
+)
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
-
-_FLOOR = 1e-290  # No product may fall below this, short of being zero.
-_u = np.uint64  # Unsigned indices spare the test for negative ones.
-
-
-class Tree(NamedTuple):
-    """The cliques, in their order of elimination, and the factors that each one takes in."""
-
-    sizes: Indices
-    members: Indices
-    member_start: Indices
-    table_start: Indices
-    clique_of: Indices  # for each variable
-    first_factor: Indices  # for each clique, and last for the factors with no free variable
-    next_factor: Indices
-    scope: Indices
-    scope_start: Indices
-    values: Floats
-    value_start: Indices
-
-
-class Work(NamedTuple):
-    """The work space of a query."""
-
-    tables: Floats
-    message: Floats
-    floors: Floats  # a lower bound on each table's positive entries; zero until it is written
-    strides: Indices  # zero between uses
-    inner: Indices
-    outer: Indices
 
 
 @kernel
@@ -54,122 +33,57 @@ def arrange(tree: Tree, active: np.ndarray) -> int:
     tree.table_start[0] = 0
     for c in range(n_cliques):
         size = 1
-        for v in tree.members[_item(tree.member_start, c)]:
+        for v in tree.members[item(tree.member_start, c)]:
             size *= tree.sizes[v]
         tree.table_start[c + 1] = tree.table_start[c] + size
-        tree.clique_of[tree.members[_item(tree.member_start, c)][0]] = c
+        tree.clique_of[tree.members[item(tree.member_start, c)][0]] = c
         largest = max(largest, size)
     for factor in range(len(active)):
         if active[factor]:
             c = n_cliques
-            for v in tree.scope[_item(tree.scope_start, factor)]:
+            for v in tree.scope[item(tree.scope_start, factor)]:
                 c = min(c, tree.clique_of[v])
             tree.next_factor[factor], tree.first_factor[c] = tree.first_factor[c], factor
     return largest
 
 
 @routine
-def _item(start: Indices, i: int) -> slice:
-    return slice(start[i], start[i + 1])
+def _take_in(
+    tree: Tree, work: Work, c: int, scope: Indices, values: Floats, least: float, logs: bool
+) -> float:
+    """Multiply clique c's table by `values`, whose least positive entry is `least`.
+
+    Returns the logarithm of any scale taken out of the table, or NaN if it could underflow.
+    """
+    fresh, table = work.floors[c] == 0, work.tables[item(tree.table_start, c)]
+    floor, largest = 1.0 if fresh else work.floors[c], 1.0
+    if not logs and floor * least < FLOOR:
+        if not fresh:
+            floor, largest = rescale(table)
+        if largest > 0 and floor * least < FLOOR:
+            return np.nan
+    work.floors[c] = 1.0 if logs else floor * least
+    multiply(tree, work, c, scope, values, fresh, logs)
+    return 0.0 if largest == 1 else np.log(largest)
 
 
 @routine
-def _extremes(values: Floats) -> tuple[float, float]:
-    """Return the least positive value and the largest. Their bits compare in vectors."""
-    least, largest = _u(0x7FE0000000000000), _u(0)
-    for i in range(len(values)):
-        bits = np.float64(values[i]).view(np.uint64) & _u(0x7FFFFFFFFFFFFFFF)
-        least, largest = min(least, bits - _u(1)), max(largest, bits)
-    return _u(least + _u(1)).view(np.float64), _u(largest).view(np.float64)
-
-
-@routine
-def _scale(values: Floats, factor: float) -> None:
-    for i in range(len(values)):
-        values[i] *= factor
-
-
-@routine
-def _align(tree: Tree, work: Work, c: int, scope: Indices) -> tuple[int, int]:
-    """Map entry (i, j) of clique c's table to `outer[i] + inner[j]` of a table over `scope`."""
-    stride = 1
-    for v in scope[::-1]:
-        work.strides[v] = stride
-        stride *= tree.sizes[v]
-    size = tree.table_start[c + 1] - tree.table_start[c]
-    n_outer = n_inner = 1
-    work.outer[0] = work.inner[0] = 0
-    for v in tree.members[_item(tree.member_start, c)][::-1]:
-        is_inner = n_inner * n_inner < 4 * size
-        offsets, n = (work.inner, n_inner) if is_inner else (work.outer, n_outer)
-        for state in range(1, tree.sizes[v]):
-            step = state * work.strides[v]
-            for i in range(n):
-                offsets[_u(state * n + i)] = offsets[_u(i)] + step
-        n_inner *= tree.sizes[v] if is_inner else 1
-        n_outer *= 1 if is_inner else tree.sizes[v]
-    for v in scope:
-        work.strides[v] = 0
-    return n_outer, n_inner
-
-
-@routine
-def _multiply(
-    tree: Tree, work: Work, c: int, scope: Indices, values: Floats, fresh: bool, logs: bool
-) -> None:
-    """Multiply clique c's table by `values`, or copy them into it if it is `fresh`."""
-    n_outer, n_inner = _align(tree, work, c, scope)
-    table, inner = work.tables[_item(tree.table_start, c)], work.inner
-    for i in range(n_outer):
-        row, source = table[i * n_inner :], values[work.outer[i] :]
-        if fresh:
-            for j in range(n_inner):
-                row[j] = source[_u(inner[j])]
-        elif logs:
-            for j in range(n_inner):
-                row[j] += source[_u(inner[j])]
+def _take_factors(
+    tree: Tree, work: Work, c: int, values: Floats, states: Indices, logs: bool
+) -> float:
+    """Take in a clique's factors at the observed states, and return as `_take_in` does."""
+    log_scale, factor = 0.0, tree.first_factor[c]
+    while factor >= 0 and log_scale > -np.inf:
+        scope, offset = tree.scope[item(tree.scope_start, factor)], 0
+        for v in scope:
+            offset = offset * tree.sizes[v] + max(states[v], 0)
+        own = values[item(tree.value_start, factor)]
+        if c < len(work.floors):
+            log_scale += _take_in(tree, work, c, scope, own[offset:], extremes(own)[0], logs)
         else:
-            for j in range(n_inner):
-                row[j] *= source[_u(inner[j])]
-
-
-@routine
-def _sum_out(table: Floats, message: Floats) -> None:
-    """Sum the table's rows into `message`, and divide them by it."""
-    n = len(message)
-    message[:] = 0.0
-    for start in range(0, len(table), n):
-        row = table[start:]
-        for j in range(n):
-            message[j] += row[j]
-    for start in range(0, len(table), n):
-        row = table[start:]
-        for j in range(n):
-            row[j] /= max(message[j], _FLOOR)
-
-
-@routine
-def _sum_out_logs(table: Floats, message: Floats) -> float:
-    """Do the same with logarithms. Leave probabilities in the table; return the message's scale."""
-    n, top = len(message), -np.inf
-    for j in range(n):
-        message[j] = -np.inf
-        for i in range(j, len(table), n):
-            message[j] = np.logaddexp(message[j], table[i])
-        for i in range(j, len(table), n):
-            table[i] = math.exp(table[i] - message[j]) if table[i] > -np.inf else 0.0
-        top = max(top, message[j])
-    for j in range(n):
-        message[j] -= top
-    return top
-
-
-@routine
-def _observed_offset(tree: Tree, scope: Indices, states: Indices) -> int:
-    offset = 0
-    for v in scope:
-        offset = offset * tree.sizes[v] + max(states[v], 0)
-    return offset
+            log_scale += own[offset] if logs else np.log(own[offset])
+        factor = tree.next_factor[factor]
+    return log_scale
 
 
 @kernel
@@ -187,59 +101,30 @@ def collect(
     `values` are the factors' tables. With `logs` they and the likelihoods are logarithms;
     without, the result is NaN as soon as a product could underflow.
     """
-    n_cliques, log_total = len(work.floors), 0.0
+    log_total = 0.0
     work.floors[:] = 0.0
-    for c in range(n_cliques + 1):
-        factor = tree.first_factor[c]
-        clique = tree.members[tree.member_start[c] : tree.member_start[min(c + 1, n_cliques)]]
-        soft = c < n_cliques and likelihood_start[clique[0]] >= 0
-        sent = c == n_cliques
-        # The clique takes in its factors and its evidence; then its parent takes in its message.
-        while factor >= 0 or not sent:
-            target, least = c, 1.0
-            if factor >= 0:
-                scope = tree.scope[_item(tree.scope_start, factor)]
-                source = values[_item(tree.value_start, factor)]
-                least = _extremes(source)[0]
-                source = source[_observed_offset(tree, scope, states) :]
-                factor = tree.next_factor[factor]
-                if c == n_cliques:
-                    log_total += source[0] if logs else np.log(source[0])
-                    continue
-            elif soft:
-                scope, soft = clique[:1], False
-                source = likelihoods[likelihood_start[clique[0]] :][: tree.sizes[clique[0]]]
-                least = _extremes(source)[0]
-            else:
-                scope, sent, table = clique[1:], True, work.tables[_item(tree.table_start, c)]
-                source = work.message[: len(table) // tree.sizes[clique[0]]]
-                if logs:
-                    log_total += _sum_out_logs(table, source)
-                else:
-                    _sum_out(table, source)
-                    least, largest = _extremes(source)
-                    log_total += np.log(largest)
-                    least /= largest
-                    _scale(source, 1 / largest)
-                if log_total == -np.inf:
-                    return log_total
-                if len(scope) == 0:
-                    continue
-                target = tree.clique_of[scope[0]]
-
-            fresh = work.floors[target] == 0
-            floor = 1.0 if fresh or logs else work.floors[target]
-            if not logs and not fresh and floor * least < _FLOOR:
-                floor, largest = _extremes(work.tables[_item(tree.table_start, target)])
-                if largest == 0:
-                    return -np.inf
-                _scale(work.tables[_item(tree.table_start, target)], 1 / largest)
-                floor /= largest
-                log_total += np.log(largest)
-            if not logs and floor * least < _FLOOR:
-                return np.nan
-            work.floors[target] = 1.0 if logs else floor * least
-            _multiply(tree, work, target, scope, source, fresh, logs)
+    for c in range(len(work.floors) + 1):
+        if log_total > -np.inf:
+            log_total += _take_factors(tree, work, c, values, states, logs)
+        if c == len(work.floors) or not log_total > -np.inf:
+            break
+        clique = tree.members[item(tree.member_start, c)]
+        table, size = work.tables[item(tree.table_start, c)], tree.sizes[clique[0]]
+        if likelihood_start[clique[0]] >= 0:
+            own = likelihoods[likelihood_start[clique[0]] :][:size]
+            log_total += _take_in(tree, work, c, clique[:1], own, extremes(own)[0], logs)
+        message, least = work.message[: len(table) // size], 1.0
+        if logs:
+            log_total += sum_out_logs(table, message)
+        else:
+            sum_out(table, message)
+            least, largest = rescale(message)
+            log_total += np.log(largest)
+        if not log_total > -np.inf:
+            break
+        if len(clique) > 1:
+            parent = tree.clique_of[clique[1]]
+            log_total += _take_in(tree, work, parent, clique[1:], message, least, logs)
     return log_total
 
 
@@ -253,23 +138,16 @@ def distribute(
             beliefs[state_start[v] + states[v]] = 1.0
     for c in range(len(work.floors) - 1, -1, -1):
         clique, table = (
-            tree.members[_item(tree.member_start, c)],
-            work.tables[_item(tree.table_start, c)],
+            tree.members[item(tree.member_start, c)],
+            work.tables[item(tree.table_start, c)],
         )
         v = clique[0]
         n = len(table) // tree.sizes[v]
         message = work.message[:n]
-        message[:] = 0.0 if len(clique) > 1 else 1.0
         if len(clique) > 1:
-            parent = tree.clique_of[clique[1]]
-            n_outer, n_inner = _align(tree, work, parent, clique[1:])
-            for i in range(n_outer):
-                row, sums = (
-                    work.tables[_item(tree.table_start, parent)][i * n_inner :],
-                    message[work.outer[i] :],
-                )
-                for j in range(n_inner):
-                    sums[_u(work.inner[j])] += row[j]
+            marginalise(tree, work, tree.clique_of[clique[1]], clique[1:], message)
+        else:
+            message[0] = 1.0
         for state in range(tree.sizes[v]):
             row, total = table[state * n :], 0.0
             for j in range(n):

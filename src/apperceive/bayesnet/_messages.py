@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.bayesnet._table_sums import Scratch, explain, predict
 from apperceive.bayesnet.tables import FULL, NOISY_OR
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
@@ -39,25 +40,7 @@ class State(NamedTuple):
     messages: Floats  # π and λ, over the states of each slot
     beliefs: Floats
     log_evidence: Floats
-    inputs: Floats  # work space from here on
-    outputs: Floats
-    weights: Floats
-    sums: Floats
-
-
-@routine
-def _times(a: float, b: float, logs: bool) -> float:
-    return a + b if logs else a * b
-
-
-@routine
-def _plus(a: float, b: float, logs: bool) -> float:
-    return np.logaddexp(a, b) if logs else a + b
-
-
-@routine
-def _number(value: float, logs: bool) -> float:
-    return np.log(value) if logs else value
+    work: Scratch
 
 
 @routine
@@ -71,7 +54,7 @@ def _normalise(log_values: Floats) -> bool:
     for i in range(len(log_values)):
         if log_values[i] > -np.inf:
             log_values[i] = max(log_values[i] - top, _LEAST_LOG)
-    total = math.log(total)
+    total = math.log(total) if top > -np.inf else 0.0
     for i in range(len(log_values)):
         log_values[i] -= total
     return top > -np.inf
@@ -84,103 +67,6 @@ def _least(log_values: Floats) -> float:
         if value > -np.inf:
             least = min(least, value)
     return least
-
-
-@routine
-def _joint(pi: Floats, edges: Indices, weights: Floats, logs: bool) -> int:
-    """Write the joint of the first 0, 1, ... parents, end to end; return where the last starts."""
-    weights[0], start, n = _number(1.0, logs), 0, 1
-    for i in range(len(edges) - 1):
-        message = pi[edges[i] - edges[0] : edges[i + 1] - edges[0]]
-        for row in range(n):
-            for u in range(len(message)):
-                product = _times(weights[start + row], message[u], logs)
-                weights[start + n + row * len(message) + u] = product
-        start, n = start + n, n * len(message)
-    return start
-
-
-@routine
-def _mix(rows: Floats, weights: Floats, out: Floats, logs: bool) -> None:
-    """Sum the rows of a table, each with its weight."""
-    zero = -np.inf if logs else 0.0
-    out[:] = zero
-    for i in range(len(rows) // len(out)):
-        row, weight = rows[i * len(out) :], weights[i]
-        if weight > zero:
-            for x in range(len(out)):
-                out[x] = _plus(out[x], _times(weight, _number(row[x], logs), logs), logs)
-
-
-@routine
-def _match(rows: Floats, likelihood: Floats, out: Floats, logs: bool) -> None:
-    """Write how well each row of a table explains the likelihood."""
-    for i in range(len(rows) // len(likelihood)):
-        row, total = rows[i * len(likelihood) :], -np.inf if logs else 0.0
-        for x in range(len(likelihood)):
-            total = _plus(total, _times(likelihood[x], _number(row[x], logs), logs), logs)
-        out[i] = total
-
-
-@routine
-def _explain_full(state: State, edges: Indices, start: int, n: int, logs: bool) -> None:
-    """Sum the parents out of the `n` matches one by one, from the last."""
-    zero, matches = -np.inf if logs else 0.0, state.sums
-    for i in range(len(edges) - 2, -1, -1):
-        first, size = edges[i] - edges[0], edges[i + 1] - edges[i]
-        pi, out = state.inputs[first:], state.outputs[first : first + size]
-        n //= size
-        start -= n
-        out[:] = zero
-        for row in range(n):
-            total, weight = zero, state.weights[start + row]
-            for u in range(size):
-                match = matches[row * size + u]
-                out[u] = _plus(out[u], _times(weight, match, logs), logs)
-                total = _plus(total, _times(pi[u], match, logs), logs)
-            matches[row] = total
-
-
-@routine
-def _explain_weighted_sum(state: State, edges: Indices, logs: bool) -> None:
-    """Add to each parent's own match the mean matches of those before it and after it."""
-    n_parents = len(edges) - 1
-    for backwards in range(2):
-        others = -np.inf if logs else 0.0
-        for step in range(n_parents):
-            i, before = n_parents - 1 - step if backwards else step, others
-            for u in range(edges[i] - edges[0], edges[i + 1] - edges[0]):
-                own = state.outputs[u] if backwards else state.sums[u]
-                state.outputs[u] = _plus(own, before, logs)
-                others = _plus(others, _times(state.inputs[u], state.sums[u], logs), logs)
-
-
-@routine
-def _predict_noisy_or(state: State, rows: Floats, on: int, out: Floats) -> None:
-    """Let the causes act in turn, and note in `weights` the effect's state before each."""
-    present, absent = np.log(rows[on]), np.log(rows[1 - on])
-    for i in range(len(rows) // 4):
-        state.weights[2 * i], state.weights[2 * i + 1] = absent, present
-        before, absent = absent, -np.inf
-        for u in range(2 * i, 2 * i + 2):
-            reached = before + state.inputs[u]
-            present = np.logaddexp(present, reached + np.log(rows[2 * u + 2 + on]))
-            absent = np.logaddexp(absent, reached + np.log(rows[2 * u + 3 - on]))
-    out[on], out[1 - on] = present, absent
-
-
-@routine
-def _explain_noisy_or(state: State, rows: Floats, on: int, likelihood: Floats) -> None:
-    """Go back through the causes, with the likelihood of the effect being absent so far."""
-    if_present, if_absent = likelihood[on], likelihood[1 - on]
-    for i in range(len(rows) // 4 - 1, -1, -1):
-        after, if_absent = if_absent, -np.inf
-        absent, present = state.weights[2 * i], state.weights[2 * i + 1]
-        for u in range(2 * i, 2 * i + 2):
-            acts, fails = np.log(rows[2 * u + 2 + on]), np.log(rows[2 * u + 3 - on])
-            match = np.logaddexp(acts + if_present, fails + after)
-            state.outputs[u] = np.logaddexp(present + if_present, absent + match)
-            if_absent = np.logaddexp(if_absent, state.inputs[u] + match)
 
 
 @routine
@@ -207,8 +93,9 @@ def _combine(links: Links, state: State, heard: Floats, v: int, likelihood: Floa
     for j in range(links.slots_start[v + 1] - links.slots_start[v]):
         message = heard[LAMBDA, links.slot_start[links.slots[links.slots_start[v] + j]] :]
         for x in range(n):
-            state.sums[j * n + x] = likelihood[x]
+            state.work.sums[j * n + x] = likelihood[x]
             likelihood[x] += message[x]
+    _normalise(likelihood)
 
 
 @routine
@@ -217,17 +104,59 @@ def _tell_children(
 ) -> float:
     """Send each child the product of everything but its own message, with no division."""
     n, change = links.state_start[v + 1] - links.state_start[v], 0.0
-    rest = state.outputs[:n]
+    rest = state.work.outputs[:n]
     for x in range(n):
         rest[x] = state.messages[PI, own + x]
         rest[x] += state.messages[LAMBDA, own + x] if as_belief else 0.0
     for j in range(links.slots_start[v + 1] - links.slots_start[v] - 1, -1, -1):
-        start, fresh = links.slot_start[links.slots[links.slots_start[v] + j]], state.sums[j * n :]
+        start, fresh = (
+            links.slot_start[links.slots[links.slots_start[v] + j]],
+            state.work.sums[j * n :],
+        )
         for x in range(n):
             fresh[x] = rest[x] + (0.0 if as_belief else fresh[x])
             rest[x] += 0.0 if as_belief else heard[LAMBDA, start + x]
         change = max(change, _send(fresh, state.messages[PI, start : start + n], damping))
     return change
+
+
+@routine
+def _needs_logs(links: Links, heard: Floats, v: int, edges: Indices, likelihood: Floats) -> bool:
+    """Tell whether a product in the node's sums could underflow, even with π(x) in it twice."""
+    least = 0.0
+    for i in range(len(edges) - 1):
+        lowest = _least(heard[PI, edges[i] : edges[i + 1]])
+        least = least + lowest if links.kinds[v] == FULL else min(least, lowest)
+    least = 2 * (least + links.log_floors[v]) + _least(likelihood)
+    return links.kinds[v] >= NOISY_OR or least < _LOG_FLOOR
+
+
+@routine
+def _believe(prediction: Floats, likelihood: Floats, log_belief: Floats, belief: Floats) -> float:
+    """Renew a belief, and return by how much it moved; infinity if it is all zero."""
+    for x in range(len(belief)):
+        log_belief[x] = prediction[x] + likelihood[x]
+    change = 0.0 if _normalise(log_belief) else np.inf
+    for x in range(len(belief)):
+        fresh = math.exp(log_belief[x])
+        change, belief[x] = max(change, abs(fresh - belief[x])), fresh
+    return change
+
+
+@routine
+def _load(log_values: Floats, out: Floats, logs: bool) -> bool:
+    """Copy logarithms to the form that the sums take, and tell whether they are all equal."""
+    first, is_flat = log_values[0], True
+    for i in range(len(out)):
+        is_flat &= log_values[i] == first
+        out[i] = log_values[i] if logs else math.exp(log_values[i])
+    return is_flat
+
+
+@routine
+def _as_logs(values: Floats, logs: bool) -> None:
+    for i in range(0 if logs else len(values)):
+        values[i] = np.log(values[i])
 
 
 @kernel
@@ -244,63 +173,33 @@ def update(
 
     Returns the most that a message or a belief moved, or infinity if the evidence is impossible.
     """
-    change = 0.0
+    change, work = 0.0, state.work
     for v in order:
         edges = links.slot_start[links.family_start[v] : links.family_start[v + 1]]
-        first, own, kind = edges[0], edges[-1], links.kinds[v]
-        rows = links.values[links.value_start[v] : links.value_start[v + 1]]
-        beliefs = state.beliefs[links.state_start[v] : links.state_start[v + 1]]
-        n = len(beliefs)
+        rows, kind = links.values[links.value_start[v] : links.value_start[v + 1]], links.kinds[v]
+        belief = state.beliefs[links.state_start[v] : links.state_start[v + 1]]
+        first, own, n = edges[0], edges[-1], len(belief)
         prediction = state.messages[PI, own : own + n]
         likelihood = state.messages[LAMBDA, own : own + n]
+        support, outputs = work.inputs[own - first :][:n], work.outputs[: own - first]
+
         _combine(links, state, heard, v, likelihood)
-        if not _normalise(likelihood):
-            return np.inf
-
-        least = 0.0
-        for i in range(len(edges) - 1):
-            lowest = _least(heard[PI, edges[i] : edges[i + 1]])
-            least = least + lowest if kind == FULL else min(least, lowest)
-        least = (least + links.log_floors[v]) * (1 + lambda_from_belief) + _least(likelihood)
-        logs = kind >= NOISY_OR or least < _LOG_FLOOR
-        for u in range(own - first):
-            state.inputs[u] = heard[PI, first + u] if logs else math.exp(heard[PI, first + u])
-
-        start = _joint(state.inputs, edges, state.weights, logs) if kind == FULL else 0
-        if kind >= NOISY_OR:
-            _predict_noisy_or(state, rows, kind - NOISY_OR, prediction)
-        else:
-            _mix(rows, state.weights[start:] if kind == FULL else state.inputs, prediction, logs)
-        support = state.inputs[own - first : own - first + n]
-        for x in range(n):
-            prediction[x] = prediction[x] if logs else np.log(prediction[x])
-            support[x] = prediction[x] + likelihood[x]
-        if not _normalise(support):
-            return np.inf
-        is_flat = not lambda_from_belief
-        for x in range(n):
-            belief = math.exp(support[x])
-            change, beliefs[x] = max(change, abs(belief - beliefs[x])), belief
-            support[x] = support[x] if lambda_from_belief else likelihood[x]
-            support[x] = support[x] if logs else math.exp(support[x])
-            is_flat &= likelihood[x] == likelihood[0]
-        change = max(change, _tell_children(links, state, heard, v, own, damping, pi_as_belief))
-
-        if is_flat or own == first:  # A flat likelihood says nothing about any parent.
-            state.outputs[: own - first] = 0.0 if logs else 1.0
-        elif kind >= NOISY_OR:
-            _explain_noisy_or(state, rows, kind - NOISY_OR, support)
-        else:
-            _match(rows, support, state.sums, logs)
-            if kind == FULL:
-                _explain_full(state, edges, start, len(rows) // n, logs)
-            else:
-                _explain_weighted_sum(state, edges, logs)
-        for u in range(0 if logs else own - first):
-            state.outputs[u] = np.log(state.outputs[u])
-        for i in range(len(edges) - 1):
-            message = state.messages[LAMBDA, edges[i] : edges[i + 1]]
-            change = max(change, _send(state.outputs[edges[i] - first :], message, damping))
+        logs = _needs_logs(links, heard, v, edges, likelihood)
+        _load(heard[PI, first:], work.inputs[: own - first], logs)
+        start = predict(work, kind, rows, edges, prediction, logs)
+        _as_logs(prediction, logs)
+        change = max(change, _believe(prediction, likelihood, support, belief))
         if change == np.inf:
             break
+        change = max(change, _tell_children(links, state, heard, v, own, damping, pi_as_belief))
+
+        # A flat likelihood says nothing about any parent.
+        if _load(support if lambda_from_belief else likelihood, support, logs) or own == first:
+            outputs[:] = 0.0
+        else:
+            explain(work, kind, rows, edges, start, support, logs)
+            _as_logs(outputs, logs)
+        for i in range(len(edges) - 1):
+            message = state.messages[LAMBDA, edges[i] : edges[i + 1]]
+            change = max(change, _send(outputs[edges[i] - first :], message, damping))
     return change

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apperceive.bayesnet.errors import unknown_state, unknown_variable
+from apperceive.bayesnet.errors import UnknownNameError, unknown_state, unknown_variable
 from apperceive.bayesnet.layout import Layout
 from apperceive.support.checks import Floats, Indices
 
@@ -88,7 +88,7 @@ class Beliefs(Mapping[str, Distribution]):
     def _number(self, name: str) -> int:
         if name not in self._reported:
             if name in self._layout.index:
-                raise KeyError(f"{name!r} was not among the variables asked for.")
+                raise UnknownNameError(f"{name!r} was not among the variables asked for.")
             raise unknown_variable(name, self._layout.index)
         return self._reported[name]
 

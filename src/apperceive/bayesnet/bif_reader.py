@@ -18,11 +18,12 @@ from apperceive.bayesnet.bif_syntax import (
     Row,
     Statements,
     names,
+    readings,
     without_comments,
 )
 from apperceive.bayesnet.errors import DefinitionError, unknown_variable
 from apperceive.bayesnet.network import Network
-from apperceive.bayesnet.tables import Parents, States, condition, row_of
+from apperceive.bayesnet.rows import Parents, States, condition, row_of
 from apperceive.bayesnet.variables import Variable, checked_states
 from apperceive.support.checks import Floats, Indices
 
@@ -72,12 +73,13 @@ def _network(statements: Statements) -> Network:
     places: dict[str, tuple[int, Indices]] = {}
     room = MAX_ENTRIES
     for block in statements.blocks:
-        name, *parents = block.family
+        family = min(readings(block.family), key=lambda own: sum(n not in states for n in own))
+        name, *parents = family
         with _at(block.place):
-            _check_family(block.family, states, room)
+            _check_family(family, states, room)
             if name in variables:
                 raise ValueError(f"{name!r} has a second `probability` block.")
-        rows, row_places = _table(block, len(states[name]), {p: states[p] for p in parents})
+        rows, row_places = _table(block, name, len(states[name]), {p: states[p] for p in parents})
         variables[name] = Variable(name, states[name], rows, parents)
         places[name], room = (block.place, row_places), room - rows.size
     for declaration in statements.declarations:
@@ -104,9 +106,9 @@ def _check_family(family: list[str], states: Parents, room: int) -> None:
         )
 
 
-def _table(block: Block, n_states: int, parents: Parents) -> tuple[Floats, Indices]:
+def _table(block: Block, name: str, n_states: int, parents: Parents) -> tuple[Floats, Indices]:
     """Return the rows of a block's table, and the place where each was given."""
-    name, n_rows = block.family[0], math.prod(map(len, parents.values()))
+    n_rows = math.prod(map(len, parents.values()))
     rows, places = np.empty((n_rows, n_states)), np.full(n_rows, -1)
     default = None
     for row in block.rows:

@@ -59,7 +59,7 @@ class Block:
     """A `probability` block."""
 
     place: int
-    family: list[str]  # the variable, then its parents
+    family: str  # the variable, then its parents
     rows: list[Row]
 
 
@@ -79,20 +79,21 @@ def without_comments(text: str) -> str:
     return _IGNORED.sub(lambda m: m[0] if m[0][0] == '"' else " " + "\n" * m[0].count("\n"), text)
 
 
-def names(text: str, count: int | None = None) -> list[str]:
-    """Split a list of names at commas or spaces; only at commas if that gives `count` of them."""
-    words = _WORD.findall(text)
-    spaced = [word.strip('"') for word in words if word not in ",|"]
-    if len(spaced) == count:
-        return spaced
+def readings(text: str) -> tuple[list[str], list[str]]:
+    """Split a list of names in both ways that files use: at commas and bars, or at spaces too."""
     groups: list[list[str]] = [[]]
-    for word in words:
+    for word in _WORD.findall(text):
         if word in ",|":
             groups.append([])
         else:
             groups[-1].append(word.strip('"'))
-    joined = [" ".join(group) for group in groups if group]
-    return joined if len(joined) == count or (count is None and "|" in words) else spaced
+    return [" ".join(group) for group in groups if group], [w for group in groups for w in group]
+
+
+def names(text: str, count: int) -> list[str]:
+    """Split a list of names in the way that gives `count` of them, if one does."""
+    joined, spaced = readings(text)
+    return joined if len(joined) == count else spaced
 
 
 class Parser:
@@ -114,7 +115,7 @@ class Parser:
                 expected = (
                     "`variable NAME {`, `probability ( NAME | PARENTS ) {` or `network NAME {}`"
                 )
-                found.name = " ".join(names(self._expect(_NETWORK, expected)[1])) or found.name
+                found.name = " ".join(names(self._expect(_NETWORK, expected)[1], 1)) or found.name
         return found
 
     def _declaration(self, heading: re.Match[str]) -> Declaration:
@@ -130,8 +131,8 @@ class Parser:
         return Declaration(heading.start(), name[0], states)
 
     def _block(self, heading: re.Match[str]) -> Block:
-        family, rows = names(heading[1]), []
-        if not family:
+        family, rows = heading[1], []
+        if not names(family, 1):
             raise BifError("Expected a variable's name after `probability (`.", heading.start())
         while match := self._take(_ROW):
             rows.append(Row(match.start(), match[1], match[2] and match[2].lower(), match[3]))

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from apperceive.bayesnet.errors import ImpossibleEvidenceError, listed, unknown_state
 from apperceive.bayesnet.layout import Layout
-from apperceive.bayesnet.tables import as_weights, present_state
+from apperceive.bayesnet.rows import as_weights
+from apperceive.bayesnet.tables import present_state
 from apperceive.bayesnet.variables import Node
 from apperceive.support.checks import Floats
 

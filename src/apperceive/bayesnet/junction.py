@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apperceive.bayesnet import _elimination, _junction
+from apperceive.bayesnet._cliques import Tree, Work
 from apperceive.bayesnet.errors import TreeTooLargeError
 from apperceive.bayesnet.evidence import Findings
 from apperceive.bayesnet.factors import FREE, Factors
@@ -16,13 +17,19 @@ from apperceive.support.checks import Array, Floats, Indices
 MEMORY_LIMIT = 4e9  # bytes
 
 _KEPT_TREES = 16
-_ENTRIES_PER_LOOKUP = 16  # Searching stops once it has cost a fraction of one query.
-_MAX_LOOKUPS = 3e7
+_HOPELESS, _MAX_BYTES = (
+    1e12,
+    1e15,
+)  # Trees past the first are not measured, unless they may be used.
+
+# The search counts its lookups of an edge, and stops once it has cost a fraction of one query.
+_ENTRIES_PER_LOOKUP, _LOOKUPS_PER_TRY = 16, 2000
+_FEW_LOOKUPS, _MAX_LOOKUPS = 2e6, 1e7  # without a tree so far, and with one
 
 
 @dataclass(frozen=True, eq=False)
 class _Compiled:
-    tree: _junction.Tree
+    tree: Tree
     largest: int  # entries in the largest clique
 
     @property
@@ -94,10 +101,10 @@ class ExactEngine:
         return beliefs, log_evidence
 
 
-def _work_space(compiled: _Compiled) -> _junction.Work:
+def _work_space(compiled: _Compiled) -> Work:
     tree = compiled.tree
     root = 2 * math.isqrt(compiled.largest) + 2
-    return _junction.Work(
+    return Work(
         tables=np.empty(tree.table_start[-1]),
         message=np.empty(compiled.largest // 2),
         floors=np.empty(len(tree.member_start) - 1),
@@ -108,11 +115,8 @@ def _work_space(compiled: _Compiled) -> _junction.Work:
 
 
 def _compile(factors: Factors, free: Array, active: Array, memory_limit: float) -> _Compiled:
-    n_entries, members, member_start = _search(factors, free, active)
-    if n_entries == math.inf:
-        least = 8 * 2**_elimination.MAX_CLIQUE_BITS
-        raise _too_large(f"more than {_in_words(least)}", memory_limit)
-    tree = _junction.Tree(
+    members, member_start = _search(factors, free, active, memory_limit)
+    tree = Tree(
         sizes=factors.sizes,
         members=members,
         member_start=member_start,
@@ -128,28 +132,29 @@ def _compile(factors: Factors, free: Array, active: Array, memory_limit: float) 
     return _Compiled(tree, _junction.arrange(tree, active))
 
 
-def _search(factors: Factors, free: Array, active: Array) -> tuple[float, Indices, Indices]:
+def _search(
+    factors: Factors, free: Array, active: Array, memory_limit: float
+) -> tuple[Indices, Indices]:
     """Try orders of elimination for as long as that pays, and return the best one's cliques."""
-    n, bits = len(free), np.log2(factors.sizes)
-    max_edges, lookups, best = 2 * len(factors.scope), 0, None
-    for rule in _rules(factors.sizes):
-        while True:
-            graph = _elimination.empty_graph(n, max_edges)
-            members = np.empty(n + max_edges, np.int64)
-            member_start = np.empty(np.count_nonzero(free) + 1, np.int64)
-            n_entries = _elimination.eliminate(
-                graph, factors.scope, factors.scope_start, active, free, bits, *rule,
-                members, member_start,
-            )  # fmt: skip
-            if n_entries != _elimination.NO_ROOM:
-                break
+    n, graph_of = len(free), (factors.scope, factors.scope_start, active, free)
+    hopeless = min(max(memory_limit, _HOPELESS), _MAX_BYTES)
+    best, fewest, bits = None, hopeless / 8, np.log2(factors.sizes)
+    max_edges, lookups, rules = 2 * len(factors.scope), 0, _rules(factors.sizes)
+    rule = next(rules)
+    while lookups <= (min(fewest / _ENTRIES_PER_LOOKUP, _MAX_LOOKUPS) if best else _FEW_LOOKUPS):
+        graph = _elimination.empty_graph(n, max_edges)
+        cliques = np.empty(n + max_edges, np.int64), np.empty(np.count_nonzero(free) + 1, np.int64)
+        n_entries = _elimination.eliminate(graph, *graph_of, bits, *rule, fewest, *cliques)
+        if n_entries == _elimination.NO_ROOM:
             max_edges *= 4
-        if best is None or n_entries < best[0]:
-            best = n_entries, members, member_start
-        lookups += graph.count[_elimination.WORK] + 10 * n + 2000
-        if lookups > min(best[0] / _ENTRIES_PER_LOOKUP, _MAX_LOOKUPS):
-            return best
-    raise AssertionError("The rules never end.")
+            continue
+        if n_entries < fewest:
+            best, fewest = cliques, n_entries
+        lookups += graph.tally[_elimination.WORK] + 10 * n + _LOOKUPS_PER_TRY
+        rule = next(rules)
+    if best is None:
+        raise _too_large(f"more than {_in_words(hopeless)}", memory_limit)
+    return best
 
 
 def _rules(sizes: Indices) -> Iterator[tuple[Floats, float, Floats]]:

@@ -13,8 +13,9 @@ from apperceive.bayesnet.evidence import Evidence, checked_evidence
 from apperceive.bayesnet.junction import MEMORY_LIMIT, ExactEngine
 from apperceive.bayesnet.layout import Layout
 from apperceive.bayesnet.propagation import MAX_ITERATIONS, TOLERANCE, MessageEngine, Rules
+from apperceive.bayesnet.rows import States
 from apperceive.bayesnet.sampling import sample_states
-from apperceive.bayesnet.tables import FULL, States, Table, expand
+from apperceive.bayesnet.tables import FULL, Table, expand
 from apperceive.bayesnet.variables import (
     Node,
     Variable,
@@ -133,7 +134,7 @@ class Network:
         evidence: Evidence | None = None,
         *,
         schedule: str = "auto",
-        damping: float = 0.0,
+        damping: float | None = None,
         tolerance: float = TOLERANCE,
         max_iterations: int = MAX_ITERATIONS,
         pi_as_belief: bool = False,
@@ -151,8 +152,9 @@ class Network:
             In an iteration, "complete" updates all nodes at once, "upward" each layer from the
             bottom, and "up-down" each layer up and down again. "auto" is "up-down" if there are
             loops, and otherwise an order that is exact after one iteration.
-        damping : float
-            From 0 to below 1: a message becomes old**damping * new**(1 − damping).
+        damping : float, optional
+            From 0 to below 1: a message becomes old**damping * new**(1 − damping). By default
+            there is none, except that "auto" turns to 0.4 after 30 iterations.
         tolerance : float
             The run has converged once no message or belief moves by more in an iteration.
         max_iterations : int

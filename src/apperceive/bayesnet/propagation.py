@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apperceive.bayesnet import _messages
+from apperceive.bayesnet._table_sums import Scratch
 from apperceive.bayesnet.beliefs import Propagation
 from apperceive.bayesnet.evidence import Findings
 from apperceive.bayesnet.layout import Layout, starts
@@ -17,13 +18,15 @@ from apperceive.support.checks import Indices, check_choice, check_positive
 TOLERANCE = 1e-8
 MAX_ITERATIONS = 500
 
+_PATIENCE, _LATE_DAMPING = 30, 0.4  # undamped iterations, and what follows, if it is left to us
+
 
 @dataclass(frozen=True)
 class Rules:
     """How messages are passed; see `Network.propagate`."""
 
     schedule: str
-    damping: float
+    damping: float | None
     pi_as_belief: bool
     lambda_from_belief: bool
     tolerance: float = TOLERANCE
@@ -31,7 +34,7 @@ class Rules:
     def __post_init__(self) -> None:
         check_choice(self.schedule, "schedule", SCHEDULES)
         check_positive(self.tolerance, "tolerance", or_zero=True)
-        if check_positive(self.damping, "damping", or_zero=True) >= 1:
+        if self.damping is not None and check_positive(self.damping, "damping", or_zero=True) >= 1:
             raise ValueError(f"damping must be at least 0 and below 1; got {self.damping!r}.")
 
 
@@ -67,6 +70,8 @@ class MessageEngine:
         run = _Run(self, findings, rules)
         order = np.concatenate(run.steps)
         while run.n_iterations < max_iterations and not run.converged:
+            if run.n_iterations == _PATIENCE and rules.damping is None and rules.schedule == "auto":
+                run.damping = _LATE_DAMPING
             run.end_iteration(run.update(order))
         return run.result()
 
@@ -88,6 +93,7 @@ class _Run:
         self.engine, self.findings, self.rules = engine, findings, rules
         self.steps = [step for step in engine.schedules.steps(rules.schedule) if len(step)]
         self.n_iterations, self.change, self.converged = 0, math.inf, False
+        self.damping = float(rules.damping or 0)
         is_pearls = not (rules.pi_as_belief or rules.lambda_from_belief)
         self.can_be_exact = is_pearls and bool(engine.schedules.rings)
 
@@ -100,8 +106,8 @@ class _Run:
             for variable, likelihoods in findings.soft.items():
                 log_evidence[layout.states_of(variable)] = np.log(likelihoods)
         messages = np.array([engine.flat_messages, engine.flat_messages])
-        work = np.empty((4, engine.work_size))
-        self.state = _messages.State(messages, engine.flat_beliefs.copy(), log_evidence, *work)
+        work = Scratch(*np.empty((4, engine.work_size)))
+        self.state = _messages.State(messages, engine.flat_beliefs.copy(), log_evidence, work)
 
     def update(self, order: Indices) -> float:
         """Let the nodes send their messages, and return the largest change."""
@@ -111,7 +117,7 @@ class _Run:
             self.state,
             messages.copy() if rules.schedule == "complete" else messages,
             order,
-            float(rules.damping),
+            self.damping,
             bool(rules.pi_as_belief),
             bool(rules.lambda_from_belief),
         )
@@ -123,12 +129,12 @@ class _Run:
         """Note a whole pass through the schedule."""
         self.n_iterations, self.change = self.n_iterations + 1, change
         # Damping shortens every move, which must not pass for convergence.
-        self.converged = change <= self.rules.tolerance * (1 - self.rules.damping)
+        self.converged = change <= self.rules.tolerance * (1 - self.damping)
 
     def result(self) -> Propagation:
         """Return a copy of the present state."""
-        is_two_pass = self.rules.schedule == "auto" and not self.rules.damping
-        settled = self.change <= TOLERANCE * (1 - self.rules.damping)
+        is_two_pass = self.rules.schedule == "auto" and not self.damping
+        settled = self.change <= TOLERANCE * (1 - self.damping)
         exact = self.can_be_exact and (settled or (is_two_pass and self.n_iterations > 0))
         return Propagation(
             self.engine.layout,

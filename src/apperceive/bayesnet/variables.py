@@ -7,7 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from numbers import Integral
 
 from apperceive.bayesnet.errors import DefinitionError, suggestion
-from apperceive.bayesnet.tables import FULL, States, Table, as_rows
+from apperceive.bayesnet.rows import States
+from apperceive.bayesnet.tables import FULL, Table, as_rows
 from apperceive.support.checks import Floats
 
 
@@ -21,14 +22,14 @@ class Variable:
     parents: Sequence[str] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Node(Variable):
     """A checked variable. A full `table` is read-only, with an axis for each parent."""
 
     states: States
     parents: tuple[str, ...]
-    kind: int = FULL
-    rows: Floats = None  # type: ignore[assignment]
+    kind: int
+    rows: Floats
 
     def __repr__(self) -> str:
         return f"Variable({self.name!r}, {self.states}, ..., parents={self.parents})"
@@ -75,7 +76,7 @@ def checked_node(variable: Variable, states: States, known: Mapping[str, States]
     table = variable.table
     if kind == FULL:
         table = rows.reshape(*(len(known[parent]) for parent in parents), len(states))
-    return Node(name, states, table, parents, kind, rows)
+    return Node(name=name, states=states, table=table, parents=parents, kind=kind, rows=rows)
 
 
 def parents_first(nodes: Mapping[str, Node]) -> list[str]:

@@ -44,7 +44,7 @@ def infer(
         str | None, _option("KIND", "For loopy: auto (the default), complete, upward or up-down.")
     ] = None,
     damping: Annotated[
-        float | None, _option("SHARE", "For loopy: the weight of the old message. [default: 0]")
+        float | None, _option("SHARE", "For loopy: the old message's weight. [default: chosen]")
     ] = None,
     max_iterations: Annotated[int | None, _option("N", "For loopy. [default: 500]")] = None,
     report: options.Report = None,
@@ -89,7 +89,7 @@ def infer(
     typer.echo(answer.to_json(report) if json else answer.to_text(report))
     if not beliefs.converged:
         warnings.warn(
-            "Loopy propagation did not converge. Try --damping 0.5 or more --max-iterations.",
+            "Loopy propagation did not converge. Try --damping 0.8 or more --max-iterations.",
             stacklevel=1,
         )
 
