@@ -10,6 +10,7 @@ from apperceive.support.model_file import read_model
 _KINDS = {
     "cognit": ("apperceive.signals", "Cognit"),
     "denoiser": ("apperceive.signals", "Denoiser"),
+    "cortex": ("apperceive.vision", "Cortex"),
 }
 
 

@@ -30,19 +30,13 @@ def background(image: Grey) -> float:
     return float(np.median(border[abs(border - level) < 4 * _PLAIN]))
 
 
-def ink(image: Grey) -> Grey:
-    """Return how far each pixel is from the background: 0 there, and 1 at the farthest."""
-    distance = abs(image - np.float32(background(image)))
-    return distance / max(distance.max(), np.float32(1e-6))
-
-
-def crop(image: Grey) -> Grey:
+def crop(image: Grey, name: str = "The image") -> Grey:
     """Return the figure's box of `image` less the background, signed so that most is positive."""
     relief = image - np.float32(background(image))
     noise = 1.5 * np.median(abs(_border(relief)))
     inked = abs(relief) > min(max(0.25 * abs(relief).max(), 5 * noise), 0.6 * abs(relief).max())
     if not inked.any():
-        raise ValueError("The image is blank: it has one grey level throughout.")
+        raise ValueError(f"{name} is blank: it has one grey level throughout.")
     rows, columns = np.flatnonzero(inked.any(axis=1)), np.flatnonzero(inked.any(axis=0))
     relief = relief[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     return relief * np.float32(np.copysign(1 / abs(relief).max(), relief.sum()))

@@ -2,13 +2,14 @@
 
 import os
 import warnings
-from typing import TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps
 
-from apperceive.support.checks import as_numbers
+from apperceive.support.checks import as_numbers, check_count
 
 Grey: TypeAlias = NDArray[np.float32]  # (height, width)
 ImageLike: TypeAlias = ArrayLike | str | os.PathLike[str] | Image.Image
@@ -19,7 +20,7 @@ MAX_PIXELS = 50_000_000
 _SHAPES = {2: "(height, width)", 3: "(height, width, channels)"}
 
 
-def read_image(image: ImageLike) -> Grey:
+def read_image(image: ImageLike, name: str = "image") -> Grey:
     """Return a path, a Pillow image or an array as grey levels from 0 (darkest) to 1 (lightest).
 
     Colours are projected on the axis along which they differ most, so that a figure as light as
@@ -28,7 +29,39 @@ def read_image(image: ImageLike) -> Grey:
     """
     if isinstance(image, str | os.PathLike):
         return _grey(_open(image), str(image))
-    return _grey(_pixels(image) if isinstance(image, Image.Image) else image, "image")
+    return _grey(_pixels(image) if isinstance(image, Image.Image) else image, name)
+
+
+def as_batch(images: Iterable[ImageLike]) -> list[ImageLike]:
+    """Return several images as a list, and refuse a single one."""
+    single = isinstance(images, str | os.PathLike) or not isinstance(images, Iterable)
+    if single or getattr(images, "ndim", 0) == 2:
+        raise ValueError("images must be a list of arrays or paths. Put a single image in a list.")
+    if not (batch := list(images)):
+        raise ValueError("images is empty.")
+    return batch
+
+
+def as_labels(labels: ArrayLike, count: int) -> NDArray[Any]:
+    """Return one label for each of `count` images: all strings, or all whole numbers."""
+    given = np.asarray(labels, object)
+    if given.shape != (count,):
+        raise ValueError(
+            f"labels must hold one label for each of {count} images; got shape {given.shape}."
+        )
+    array = np.array(given.tolist())
+    if array.dtype.kind not in "biufU" or (array != given).any():
+        raise ValueError("labels must be all strings or all numbers, with none missing.")
+    return array
+
+
+def frame_shape(frame: int | Sequence[int]) -> tuple[int, int]:
+    """Return (height, width) from that pair, or from the side of a square."""
+    height, width = frame if isinstance(frame, Sequence) else (frame, frame)
+    height, width = check_count(height, "frame"), check_count(width, "frame")
+    if height * width > MAX_PIXELS:
+        raise ValueError(f"frame must have at most {MAX_PIXELS:,} pixels; got {height} × {width}.")
+    return height, width
 
 
 def _open(path: str | os.PathLike[str]) -> ArrayLike:

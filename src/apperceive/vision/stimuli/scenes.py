@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from apperceive.support.checks import Seed, as_generator, as_numbers, check_count, check_positive
 from apperceive.vision.figure import crop, fit_within
-from apperceive.vision.images import Grey, ImageLike, read_image
+from apperceive.vision.images import Grey, ImageLike, frame_shape, read_image
 from apperceive.vision.stimuli.glyphs import SHAPES, drawn
 
 Frame = int | tuple[int, int]
@@ -36,12 +36,6 @@ def as_stimulus(image: ArrayLike) -> Grey:
     if array.dtype.kind == "c" or array.min() < 0 or array.max() > 1:
         raise ValueError("image must run from 0 (black) to 1 (white). Use `place` to convert it.")
     return array.astype(np.float32)
-
-
-def frame_shape(frame: Frame) -> tuple[int, int]:
-    """Return (height, width) from that pair, or from the side of a square."""
-    height, width = frame if isinstance(frame, tuple | list) else (frame, frame)
-    return check_count(height, "frame"), check_count(width, "frame")
 
 
 def middle(shape: tuple[int, ...]) -> Point:

@@ -1,0 +1,1 @@
+"""Cortex: a generative model of contours, with a search that proposes poses to it."""

@@ -1,0 +1,189 @@
+"""The lowest layer: short edge elements with sub-pixel places.
+
+Places and directions are complex numbers x + iy, with y downwards and pixel centres at integers.
+"""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from apperceive.support.checks import Indices
+from apperceive.support.jit import kernel, routine
+from apperceive.vision.images import Grey
+
+Points: TypeAlias = NDArray[np.complex64]
+Values: TypeAlias = NDArray[np.float32]
+Grid: TypeAlias = NDArray[np.int32]
+
+MARGIN = 3  # Pixels around each grid, so that a window on a pixel of the frame stays inside.
+
+_FAINTEST = 0.08  # The weakest edge, as a share of the strongest in the image,
+_MASKED = 0.3  # as a share of the strongest within 3 px,
+_ABOVE_NOISE = 3.0  # and in standard deviations of the noise's response.
+_WIDEST_STROKE = 8
+
+_TAPS = np.arange(-3, 4)
+_SMOOTH = np.exp(-0.5 * _TAPS**2) / np.exp(-0.5 * _TAPS**2).sum()
+_SLOPE = _TAPS * _SMOOTH / (_TAPS * _SMOOTH)[4:].sum()  # A unit step gives 1.
+
+
+class Edges(NamedTuple):
+    """The edge elements of one image at one resolution, at most one a pixel, in raster order."""
+
+    at: Points
+    normal: Points  # Unit vectors towards the lighter side.
+    length: Values  # Pixels of contour. An element that has been explained away is set to 0.
+    grid: Grid  # The element in each pixel, or -1.
+    nearest: Grid  # The nearest element within MARGIN of each pixel, or -1.
+    signed: bool  # False for the middles of strokes, which have no lighter side.
+
+
+def find_edges(image: Grey, noise: float = 0.0) -> Edges:
+    """Return the ridges of the gradient of a Gaussian of 1 px. `noise` is a pixel's deviation."""
+    dx, dy = (
+        ndimage.correlate1d(
+            ndimage.correlate1d(image, _SMOOTH, 1 - axis, mode="nearest"),
+            _SLOPE,
+            axis,
+            mode="nearest",
+        )
+        for axis in (1, 0)
+    )
+    strength = np.pad(np.sqrt(dx * dx + dy * dy), MARGIN, mode="edge")
+    floor = max(_FAINTEST * float(strength.max()), _ABOVE_NOISE * noise / 2, 1e-4)
+    at, normal = np.empty((2, np.count_nonzero(strength > floor)), np.complex64)
+    count = _trace_ridges(dx, dy, strength, floor, at, normal)
+    return _indexed(at[:count], normal[:count], image.shape, signed=True)
+
+
+def stroke_middles(edges: Edges, *, force: bool = False) -> tuple[Edges, float] | None:
+    """Return the middles and the width of a line drawing's strokes, or None for other images.
+
+    A drawing is an image in which most elements face an opposite one at one short distance.
+    """
+    widths = np.zeros((2, len(edges.at)), np.float32)
+    _measure_strokes(edges, widths)
+    side = int(np.count_nonzero(widths[1]) > np.count_nonzero(widths[0]))
+    across = widths[side]
+    if not across.any():
+        return None
+    width = float(np.median(across[across > 0]))
+    if not force and np.mean(abs(across - width) < 0.3 + 0.1 * width) < 0.55:
+        return None
+    paired = (across > 0) & (across < 1.4 * width + 1)
+    normal = edges.normal[paired] * (2 * side - 1)
+    at = edges.at[paired] + normal * across[paired] / 2
+    shape = frame_of(edges)
+    _, first = np.unique(np.rint(at.imag) * shape[1] + np.rint(at.real), return_index=True)
+    return _indexed(at[first], normal[first], shape, signed=False), width
+
+
+def frame_of(edges: Edges) -> tuple[int, int]:
+    """Return the height and width of the image that `edges` came from."""
+    return edges.grid.shape[0] - 2 * MARGIN, edges.grid.shape[1] - 2 * MARGIN
+
+
+def free_within(edges: Edges, at: Points, margin: float) -> Indices:
+    """Return the unexplained elements in the box around the places `at`, widened by `margin`."""
+    rows = slice(
+        *np.searchsorted(
+            edges.at.imag, np.float32([at.imag.min() - margin, at.imag.max() + margin])
+        )
+    )
+    x = edges.at.real[rows]
+    inside = (x > at.real.min() - margin) & (x < at.real.max() + margin)
+    return rows.start + np.flatnonzero(inside & (edges.length[rows] > 0))
+
+
+def _indexed(at: Points, normal: Points, shape: tuple[int, ...], *, signed: bool) -> Edges:
+    grid, nearest = np.full((2, shape[0] + 2 * MARGIN, shape[1] + 2 * MARGIN), -1, np.int32)
+    length = 1 / np.maximum(abs(normal.real), abs(normal.imag))
+    edges = Edges(at.copy(), normal.copy(), length, grid, nearest, signed)
+    _fill_grids(edges)
+    return edges
+
+
+@routine
+def squared(z: complex) -> float:
+    """Return |z|²."""
+    return z.real * z.real + z.imag * z.imag
+
+
+@routine
+def dot(a: complex, b: complex) -> float:
+    """Return the inner product of two vectors of the plane."""
+    return a.real * b.real + a.imag * b.imag
+
+
+@routine
+def pixel_of(grid: Grid, z: complex) -> tuple[int, int]:
+    """Return the row and column of `z` in a grid, or (-1, -1) outside the frame."""
+    y, x = z.imag + (MARGIN + 0.5), z.real + (MARGIN + 0.5)
+    if MARGIN <= y < grid.shape[0] - MARGIN and MARGIN <= x < grid.shape[1] - MARGIN:
+        return int(y), int(x)
+    return -1, -1
+
+
+@kernel
+def _trace_ridges(
+    dx: Grey, dy: Grey, strength: Grey, floor: float, at: Points, normal: Points
+) -> int:
+    count = 0
+    for row in range(dx.shape[0]):
+        for column in range(dx.shape[1]):
+            y, x = row + MARGIN, column + MARGIN
+            peak = strength[y, x]
+            if peak <= floor:
+                continue
+            across = int(abs(dx[row, column]) >= abs(dy[row, column]))
+            before, after = (
+                strength[y - 1 + across, x - across],
+                strength[y + 1 - across, x + across],
+            )
+            if before >= peak or after > peak:
+                continue
+            strongest = peak
+            for v in range(y - MARGIN, y + MARGIN + 1):
+                for u in range(x - MARGIN, x + MARGIN + 1):
+                    strongest = max(strongest, strength[v, u])
+            if peak < _MASKED * strongest:
+                continue
+            fall, drop = math.log(peak / (before + 1e-9)), math.log(peak / (after + 1e-9))
+            shift = min(max(0.49 * (fall - drop) / (fall + drop + 1e-9), -0.49), 0.49)
+            at[count] = complex(column + shift * across, row + shift * (1 - across))
+            normal[count] = complex(dx[row, column] / peak, dy[row, column] / peak)
+            count += 1
+    return count
+
+
+@kernel
+def _fill_grids(edges: Edges) -> None:
+    for element in range(len(edges.at)):
+        y, x = pixel_of(edges.grid, edges.at[element])
+        if y < 0:
+            continue
+        edges.grid[y, x] = element
+        for v in range(y - MARGIN, y + MARGIN + 1):
+            for u in range(x - MARGIN, x + MARGIN + 1):
+                pixel, other = complex(u - MARGIN, v - MARGIN), edges.nearest[v, u]
+                if other < 0 or squared(edges.at[element] - pixel) < squared(
+                    edges.at[other] - pixel
+                ):
+                    edges.nearest[v, u] = element
+
+
+@kernel
+def _measure_strokes(edges: Edges, widths: Values) -> None:
+    """Find the distance from each element to an opposite one, on its dark and its light side."""
+    for side in range(2):
+        for element in range(len(edges.at)):
+            start, heading = edges.at[element], edges.normal[element] * (2 * side - 1)
+            for step in range(2, _WIDEST_STROKE):
+                y, x = pixel_of(edges.grid, start + step * heading)
+                other = edges.nearest[y, x] if y >= 0 else -1
+                if other >= 0 and dot(edges.normal[other], edges.normal[element]) < -0.8:
+                    widths[side, element] = max(dot(edges.at[other] - start, heading), 0.0)
+                    break

@@ -1,0 +1,267 @@
+"""Elastic matching of whole outlines, which proposes other members of a class.
+
+Each point of a closed outline is described by where the rest lies, relative to its tangent (after
+the height functions of Wang, Bai, You, Liu and Latecki, 2012). Two outlines are aligned by dynamic
+programming, at three levels of detail.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import contourpy
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from apperceive.support.checks import Floats, Indices
+from apperceive.support.jit import kernel, routine
+from apperceive.vision.cortex.edges import Points, Values, squared
+from apperceive.vision.figure import background, fit_within
+from apperceive.vision.images import Grey
+
+# Each level of detail: points, blur (px), and the level of ink that is traced.
+_DETAILS = ((48, 0.4, 0.4), (48, 4.0, 0.15), (96, 0.4, 0.4))
+_SIZE, _PAD = 90, 8
+_SECTORS = 16
+_NEARNESS = 1 / np.minimum(np.arange(1, _SECTORS + 1), _SECTORS - np.arange(_SECTORS))
+_GAP, _WORST, _PER_DISTANCE = 0.15, 0.55, 0.12
+_N_STARTS, _SHORTLIST = 2, 10
+_SLACK = math.radians(20)  # Members of a class differ in tilt, even when upright.
+
+
+class Outline(NamedTuple):
+    """A closed curve at one level of detail. A library stacks those of all its examples."""
+
+    at: Points  # (n,): evenly spaced, in a box that is centred on 0 and 1 across
+    centred: Points  # The same, with mean 0 and mean square 1.
+    features: Values  # (2 · _SECTORS, n)
+
+
+class Match(NamedTuple):
+    """One outline of a library, aligned with a figure's."""
+
+    entry: int
+    costs: Floats  # One for each level of detail.
+    partners: Indices  # For each of the entry's finest points, the figure's.
+
+
+class Figure(NamedTuple):
+    """A connected patch of ink."""
+
+    ink: Grey
+    centre: complex
+    size: int
+
+
+def trace(ink: Grey) -> list[Outline]:
+    """Return the outermost boundary of a cropped figure, at each level of detail."""
+    small = fit_within(ink, _SIZE)
+    centre = complex(small.shape[1] - 1, small.shape[0] - 1) / 2 + _PAD * (1 + 1j)
+    small = np.pad(small / small.max(), _PAD)
+    loops = {detail[1:]: _outermost(small, *detail[1:]) for detail in _DETAILS[:2]}
+    return [_describe((_resample(loops[d[1:]], d[0]) - centre) / _SIZE) for d in _DETAILS]
+
+
+def stack(examples: Sequence[list[Outline]], *, mirror: bool) -> list[Outline]:
+    """Join the outlines of all examples, followed by their mirror images if asked."""
+    mirrors = [[_describe(-each.at[::-1].conj()) for each in one] for one in examples if mirror]
+    details = zip(*examples, *mirrors, strict=True)
+    return [Outline(*map(np.array, zip(*detail, strict=True))) for detail in details]
+
+
+def figures(image: Grey, least: float) -> Iterator[Figure]:
+    """Yield the connected patches of ink that are at least `least` pixels across."""
+    ink = abs(image - np.float32(background(image)))
+    ink /= max(ndimage.uniform_filter(ink, 2).max(), 1e-6)
+    patches, _ = ndimage.label(ink > 0.35, np.ones((3, 3)))
+    for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
+        size = max(rows.stop - rows.start, columns.stop - columns.start)
+        if size >= least:
+            centre = complex(columns.start + columns.stop - 1, rows.start + rows.stop - 1) / 2
+            own = np.isin(patches[rows, columns], (0, number))
+            yield Figure(np.minimum(ink[rows, columns], 1) * own, centre, size)
+
+
+def match(library: list[Outline], figure: list[Outline], tilt: float, bias: Floats) -> list[Match]:
+    """Return the entries that fit a figure best, within a tilt (radians) and given log priors."""
+    entries = np.flatnonzero(np.isfinite(bias))
+    rough = np.array([_align(library[k], entries, figure[k], tilt)[0] for k in range(2)])
+    chosen = np.argsort(np.log(rough + 0.03).sum(axis=0) - 0.1 * bias[entries])[:_SHORTLIST]
+    fine, partners = _align(library[2], entries[chosen], figure[2], tilt)
+    costs = np.column_stack([*rough[:, chosen], fine])
+    order = np.argsort(np.log(costs + 0.03) @ [0.2, 0.6, 1.2] - 0.1 * bias[entries[chosen]])
+    return [Match(entries[chosen[i]], costs[i], partners[i]) for i in order if costs[i].max() < 1]
+
+
+def encloses(polygon: Points, at: Points) -> NDArray[np.bool_]:
+    """Return which of the places `at` lie inside a closed polygon."""
+    start, stop = polygon - at[:, None], np.roll(polygon, -1) - at[:, None]
+    crossing = ((start.imag > 0) != (stop.imag > 0)) & (
+        ((start.conj() * stop).imag > 0) == (stop.imag > 0)
+    )
+    return crossing.sum(axis=1) % 2 == 1
+
+
+def _outermost(ink: Grey, blur: float, level: float) -> NDArray[np.complex128]:
+    smooth = ndimage.gaussian_filter(ink, blur, mode="constant")
+    smooth[[0, -1]] = smooth[:, [0, -1]] = 0
+    lines = contourpy.contour_generator(z=smooth).lines(min(level, 0.5 * smooth.max()))
+    loops = [np.asarray(line) @ [1, 1j] for line in lines]
+    areas = np.array([np.vdot(loop[:-1], loop[1:]).imag for loop in loops])
+    largest = int(np.argmax(abs(areas)))
+    return loops[largest][:: 1 if areas[largest] > 0 else -1]
+
+
+def _resample(loop: NDArray[np.complex128], n: int) -> Points:
+    travelled = np.concatenate([[0], np.cumsum(abs(np.diff(loop)))])
+    return np.interp(np.arange(n) * travelled[-1] / n, travelled, loop).astype(np.complex64)
+
+
+def _describe(at: Points) -> Outline:
+    n, centred = len(at), at - at.mean()
+    centred /= np.sqrt(np.mean(abs(centred) ** 2))
+    tangent = np.roll(centred, -1) - np.roll(centred, 1)
+    sums = np.cumsum(np.concatenate([[0], centred, centred]))
+    means = (sums[n // _SECTORS :] - sums[: -(n // _SECTORS)]) / (n // _SECTORS)
+    rest = means[np.arange(0, n, n // _SECTORS)[:, None] + np.arange(n)] - centred
+    rest *= tangent.conj() / (abs(tangent) + 1e-9)
+    weights = _NEARNESS[:, None] / _NEARNESS.sum() / 1.4
+    parts = [
+        weight * weights * part / (abs(part).max(axis=1, keepdims=True) + 1e-9)
+        for weight, part in ((1, rest.imag), (0.4, rest.real))
+    ]
+    return Outline(at, centred, np.concatenate(parts).astype(np.float32))
+
+
+def _align(
+    library: Outline, entries: Indices, figure: Outline, tilt: float
+) -> tuple[Floats, Indices]:
+    n = len(figure.at)
+    band = n // 9 + 1
+    spectra = np.fft.fft(library.centred[entries]).conj() * np.fft.fft(figure.centred)
+    angles = np.angle(np.fft.ifft(spectra))  # The best turn for each shift of the starting point.
+    wrapped = np.arange(-band, 2 * n + band) % n
+    costs, partners = np.empty(len(entries)), np.empty((len(entries), n), np.int64)
+    _match_all(
+        library,
+        entries,
+        figure._replace(centred=figure.centred[wrapped]),
+        np.exp(1j * angles).astype(np.complex64),
+        np.where(abs(angles) <= tilt + _SLACK, np.float32(0), np.float32(np.inf)),
+        np.empty((n, len(wrapped)), np.float32),
+        np.empty((n + 1, 2 * band + 3), np.float32),
+        np.empty((n + 1, 2 * band + 3), np.float32),
+        costs,
+        partners,
+    )
+    return costs, partners
+
+
+@kernel
+def _match_all(
+    library: Outline,
+    entries: Indices,
+    figure: Outline,
+    turns: Points,
+    starts: Values,
+    unlike: Values,
+    local: Values,
+    table: Values,
+    costs: Floats,
+    partners: Indices,
+) -> None:
+    n, band = len(figure.at), (table.shape[1] - 3) // 2
+    for number in range(len(entries)):
+        _compare(library.features[entries[number]], figure.features, band, unlike)
+        start_costs = starts[number]
+        for i in range(0, n, 2):
+            row = unlike[i, band + i - 2 :]
+            for s in range(n):
+                start_costs[s] += min(
+                    min(row[s], row[s + 4]) + np.float32(0.02), row[s + 2], row[s + 1], row[s + 3]
+                )
+        costs[number] = np.inf
+        for _ in range(_N_STARTS):
+            shift = 0
+            for s in range(n):
+                shift = s if start_costs[s] < start_costs[shift] else shift
+            if start_costs[shift] == np.inf:
+                break
+            for s in range(shift - 4, shift + 5):
+                start_costs[s % n] = np.inf
+            at = library.centred[entries[number]]
+            end = _warp_time(
+                at, figure.centred[shift:], turns[number, shift], unlike, shift, local, table
+            )
+            if table[n, end] / n < costs[number]:
+                costs[number] = table[n, end] / n
+                _trace_back(local, table, end, shift - band - 1, partners[number])
+
+
+@routine
+def _compare(first: Values, second: Values, band: int, unlike: Values) -> None:
+    """Fill in the L1 distance of each pair of points; column `band` + j wraps around at n."""
+    n = first.shape[1]
+    for i in range(n):
+        row = unlike[i, band:]
+        for j in range(n):
+            row[j] = 0.0
+        for k in range(0, len(first), 4):
+            a, b, c, d = second[k], second[k + 1], second[k + 2], second[k + 3]
+            p, q, r, s = first[k, i], first[k + 1, i], first[k + 2, i], first[k + 3, i]
+            for j in range(n):
+                row[j] += abs(a[j] - p) + abs(b[j] - q) + abs(c[j] - r) + abs(d[j] - s)
+        later = row[n:]
+        for j in range(n + band):
+            later[j] = row[j]
+        for j in range(band):
+            unlike[i, j] = unlike[i, n + j]
+
+
+@routine
+def _warp_time(
+    at: Points,
+    other: Points,
+    turn: complex,
+    unlike: Values,
+    shift: int,
+    local: Values,
+    table: Values,
+) -> int:
+    """Fill in the least cost of each partial alignment within the band; return the best end."""
+    n, width = len(at), table.shape[1] - 2
+    for k in range(width + 2):
+        table[0, k] = 0.0
+    for i in range(n):
+        before, now, cost, point = table[i], table[i + 1], local[i + 1], at[i] * turn
+        row, near = unlike[i, shift + i :], other[i:]
+        for k in range(width):
+            apart = np.float32(_PER_DISTANCE) * math.sqrt(squared(point - near[k]))
+            cost[k + 1] = min(row[k] + apart, np.float32(_WORST))
+        now[0] = now[width + 1] = last = np.float32(1e9)
+        for k in range(1, width + 1):
+            skip = np.float32(_GAP) + np.float32(0.5) * cost[k]
+            now[k] = last = min(min(before[k] + cost[k], before[k + 1] + skip), last + skip)
+    end = 1
+    for k in range(1, width + 1):
+        end = k if table[n, k] < table[n, end] else end
+    return end
+
+
+@routine
+def _trace_back(local: Values, table: Values, end: int, offset: int, partners: Indices) -> None:
+    """Read off the figure's point for each point of the entry, along the best alignment."""
+    n, i, k = len(partners), len(partners), end
+    while i > 0:
+        partners[i - 1] = (i - 1 + k + offset) % n
+        skip = _GAP + 0.5 * local[i, k]
+        paired, own, other = (
+            table[i - 1, k] + local[i, k],
+            table[i - 1, k + 1] + skip,
+            table[i, k - 1] + skip,
+        )
+        if other < min(paired, own):
+            k -= 1
+        else:
+            i, k = i - 1, k + int(own < paired and i > 1)

@@ -1,0 +1,77 @@
+"""An image's edges at each resolution at which objects are sought."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apperceive.support.checks import Floats
+from apperceive.vision.cortex.edges import Edges, Points, find_edges, stroke_middles
+from apperceive.vision.images import Grey, resize
+
+SMALLEST = 33  # The least size of an object, in pixels of the image.
+SIZES = 38 * 2 ** (np.arange(-3, 9) / 4)  # Those searched, in pixels of a level.
+
+_QUIET = 0.22  # The most noise, relative to the contrast, that a level may keep.
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The edges at one resolution, and the sizes of object that they answer for."""
+
+    edges: Edges
+    image: Grey
+    zoom: float  # Pixels of the image in one pixel of this level.
+    sizes: Floats
+    noise: float  # The deviation of the noise that is left, relative to the image's range.
+    stroke: float = 0.0  # The width of the strokes whose middles these are, in this level's pixels.
+
+    def to_image(self, at: Points | complex) -> Points:
+        """Convert places from this level's pixels to the image's."""
+        return np.asarray((at + (0.5 + 0.5j)) * self.zoom - (0.5 + 0.5j), np.complex64)
+
+    def from_image(self, at: Points | complex) -> Points:
+        """Convert places from the image's pixels to this level's."""
+        return np.asarray((at + (0.5 + 0.5j)) / self.zoom - (0.5 + 0.5j), np.complex64)
+
+
+def build_pyramid(image: Grey) -> list[Level]:
+    """Return levels an octave apart, finest first. In noise, the finest is coarser than `image`."""
+    noise = noise_level(image)
+    zoom, smallest, levels = _first_zoom(image, noise), float(SMALLEST), []
+    while True:
+        reduced = _reduce(image, zoom)
+        wanted = (SIZES * zoom > smallest) & (SIZES * zoom < 1.09 * max(image.shape))
+        if levels and not wanted.any():
+            return levels
+        edges = find_edges(reduced, noise / zoom)
+        levels.append(Level(edges, reduced, zoom, SIZES[wanted], noise / zoom))
+        if strokes := stroke_middles(edges):
+            levels.append(Level(strokes[0], reduced, zoom, SIZES[wanted], noise / zoom, strokes[1]))
+        if min(image.shape) < 8 * zoom:
+            return levels
+        zoom, smallest = 2 * zoom, 1.01 * SIZES[-1] * zoom
+
+
+def noise_level(image: Grey) -> float:
+    """Return the deviation of white noise, from the lower quartile of the finest diagonal detail."""
+    if min(image.shape) < 2:
+        return 0.0
+    step = 2 * (1 + max(image.shape) // 400)
+    above, below = image[:-1:step], image[1::step]
+    detail = abs(above[:, :-1:step] - above[:, 1::step] - below[:, :-1:step] + below[:, 1::step])
+    return float(np.partition(detail, detail.size // 4, axis=None)[detail.size // 4]) / 0.637
+
+
+def _first_zoom(image: Grey, noise: float) -> float:
+    if noise < 0.02 or min(image.shape) < 16:
+        return 1.0
+    contrast = max(float(np.ptp(_reduce(image, 4))) - noise, 1e-3)
+    return float(np.clip(noise / contrast / _QUIET, 1, 4))
+
+
+def _reduce(image: Grey, zoom: float) -> Grey:
+    if zoom == 1:
+        return image
+    height, width = (int(side / zoom) for side in image.shape)
+    box = (0, 0, min(width * zoom, image.shape[1]), min(height * zoom, image.shape[0]))
+    return resize(image, (height, width), box)

@@ -1,0 +1,190 @@
+"""Proposing templates and poses, coarse to fine. Nothing here enters a belief."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from apperceive.support.checks import Floats, Indices
+from apperceive.vision.cortex import scan
+from apperceive.vision.cortex.align import Poses, align_on_field, align_on_pixels
+from apperceive.vision.cortex.edges import Points, Values, frame_of
+from apperceive.vision.cortex.pyramid import SMALLEST, Level
+from apperceive.vision.cortex.templates import Templates
+
+_TILE = 176  # Centres are sought in squares of this many pixels, each with its own shortlist.
+_FINE, _COARSE = 16, 10  # Cells across an object.
+_ANGLES_KEPT = 4  # For each template and size, after the coarse grid.
+_PER_SIZE, _PER_TILE = 96, 80  # Poses kept after the fine grid, and after a first alignment.
+_SLACK = math.radians(7)  # Beyond the tilt that was asked for.
+_PER_NAT = 5  # Points of a grid's score that one nat of prior is worth.
+
+
+class Proposals(NamedTuple):
+    """Templates with poses in a level's pixels, best first."""
+
+    template: Indices
+    poses: Poses
+    fit: Floats
+
+    def take(self, chosen: Indices | slice) -> "Proposals":
+        """Return some of the proposals."""
+        return Proposals(*(field[chosen] for field in self))  # type: ignore[arg-type]
+
+
+class Bias(NamedTuple):
+    """The log priors that steer the search, each relative to its highest."""
+
+    template: Floats
+    place: Callable[[Points], Floats] | None
+
+
+class Tile(NamedTuple):
+    """A square of centres, and the unexplained elements that objects there could reach."""
+
+    low: complex
+    high: complex
+    ids: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The search over one library of templates and one range of tilts."""
+
+    templates: Templates
+    tilt: float  # Radians either way.
+    fine: scan.Probes
+    coarse: scan.Probes
+
+    @classmethod
+    def over(cls, templates: Templates, tilt: float) -> "Search":
+        """Lay out the probes at angles at most 12° apart."""
+        count = max(math.ceil(math.degrees(tilt) / 6 - 1e-9), 1)
+        angles = tilt * ((2 * np.arange(count) + 1) / count - 1)
+        pairs = np.array([angles[i : i + 2].mean() for i in range(0, count, 2)])
+        fine = scan.lay_out(templates.probes, angles, _FINE)
+        return cls(templates, tilt, fine, scan.lay_out(templates.probes, pairs, _COARSE))
+
+    @property
+    def prunes(self) -> bool:
+        """Whether there are so many angles that a coarse grid first picks each template's best."""
+        return len(self.fine.turns) > 2 * _ANGLES_KEPT
+
+    def propose(self, level: Level, tile: Tile, bias: Bias, *, thorough: bool) -> Proposals:
+        """Return distinct, refined poses whose centres lie in about `tile`."""
+        normal = level.edges.normal[tile.ids]
+        bins = np.angle(normal) * np.float32(scan.N_BINS / np.pi) + np.float32(2 * scan.N_BINS)
+        found = [self._at_size(level, tile, bins, size, bias, thorough) for size in level.sizes]
+        template = np.concatenate([each[0] for each in found])
+        poses = np.concatenate([each[1] for each in found])
+        rough = self.refine(level, template, poses, bias, 32, (1.2, 0.8, 0.6))
+        rough = rough.take(slice(_PER_TILE))
+        return self.refine(level, rough.template, rough.poses, bias, 200, (0.8, 0.5, 0.4, 0.4))
+
+    def refine(
+        self,
+        level: Level,
+        template: Indices,
+        poses: Poses,
+        bias: Bias,
+        most: int,
+        reaches: tuple[float, ...],
+    ) -> Proposals:
+        """Align poses with the edges; drop repeats and those out of range; sort by fit."""
+        fit, system = np.empty(len(template)), np.zeros((4, 5))
+        poses = poses.copy()
+        align_on_pixels(
+            level.edges, self.templates, template, poses, most, np.array(reaches), system, fit
+        )
+        fit += 2 * bias.template[template]
+        if bias.place is not None:
+            fit += 2 * bias.place(level.to_image(poses[:, 1]))
+        allowed = np.flatnonzero(self.allows(level, poses) & np.isfinite(fit))
+        order = allowed[np.argsort(-fit[allowed], kind="stable")]
+        ranked = Proposals(template, poses, fit).take(order)
+        return ranked.take(_distinct(ranked))
+
+    def allows(self, level: Level, poses: Poses) -> np.ndarray:
+        """Return which poses have a size and a tilt within range."""
+        size = abs(poses[:, 0])
+        big_enough = (size * level.zoom >= SMALLEST) & (size >= 0.75 * level.sizes[0])
+        return (
+            big_enough
+            & (size < 1.5 * level.sizes[-1])
+            & (abs(np.angle(poses[:, 0])) <= self.tilt + _SLACK)
+        )
+
+    def _at_size(
+        self, level: Level, tile: Tile, bins: Values, size: float, bias: Bias, thorough: bool
+    ) -> tuple[Indices, Poses]:
+        box = _centres(level, tile, size)
+        if box is None:
+            return np.empty(0, np.int64), np.empty((0, 2), complex)
+
+        def field_of(cells: int) -> scan.Field:
+            field = scan.make_field(level.edges.at, bins, tile.ids, box, size, cells)
+            if bias.place is not None:
+                cost = -_PER_NAT * bias.place(level.to_image(scan.centres_of(field)))
+                field.chance[:] = np.minimum(field.chance + cost, 255)
+            return field
+
+        n_angles = len(self.fine.turns)
+        rows = np.arange(len(self.fine.steps))
+        if self.prunes and not thorough:
+            rows = self._likely_angles(field_of(_COARSE))
+        field, template = field_of(_FINE), rows // n_angles
+        scores = scan.best_scores(field, self.fine, rows) * self.templates.detail[template]
+        scores += _PER_NAT * bias.template[template]
+        rows = rows[np.argsort(-scores, kind="stable")[: _PER_SIZE + len(rows) // 50]]
+        template, angle = np.divmod(rows, n_angles)
+        centres = scan.best_centres(field, self.fine, rows)
+        poses = np.stack([size * self.fine.turns[angle], centres], axis=1).astype(complex)
+        probes, probe_bins = self.templates.probes[template], self.fine.steps[rows, 0]
+        align_on_field(level.edges, field, probes, probe_bins, poses, np.zeros((4, 5)))
+        return template, poses
+
+    def _likely_angles(self, field: scan.Field) -> Indices:
+        """Return the rows of the fine grid for each template's best few angles on the coarse one."""
+        scores = scan.best_scores(field, self.coarse, np.arange(len(self.coarse.steps)))
+        scores = scores.reshape(-1, len(self.coarse.turns))
+        pairs = np.argsort(-scores, axis=1, kind="stable")[:, : _ANGLES_KEPT // 2]
+        n_angles, template = len(self.fine.turns), np.arange(len(scores))[:, None]
+        angle = np.minimum(2 * pairs + np.array([0, 1])[:, None, None], n_angles - 1)
+        return np.unique(template * n_angles + angle)
+
+
+def tiles(level: Level) -> Iterator[Tile]:
+    """Cut a level into tiles, leaving out those with too little unexplained contour near them."""
+    if not len(level.sizes):
+        return
+    edges, reach = level.edges, 0.8 * level.sizes[-1]
+    free = np.flatnonzero(edges.length)
+    ys, xs = (np.linspace(0, side, math.ceil(side / _TILE) + 1) for side in frame_of(edges))
+    for top, bottom in zip(ys[:-1], ys[1:], strict=True):
+        band = free[abs(edges.at.imag[free] - (top + bottom) / 2) < (bottom - top) / 2 + reach]
+        for left, right in zip(xs[:-1], xs[1:], strict=True):
+            ids = band[abs(edges.at.real[band] - (left + right) / 2) < (right - left) / 2 + reach]
+            if len(ids) > level.sizes[0]:
+                yield Tile(complex(left, top), complex(right, bottom), ids)
+
+
+def _centres(level: Level, tile: Tile, size: float) -> tuple[complex, complex] | None:
+    """Return the corners of the box in which an object of `size` could be centred, if any."""
+    at = level.edges.at[tile.ids].view(np.float32).reshape(-1, 2).T.copy()
+    low, high = at.min(axis=1), at.max(axis=1)
+    if len(tile.ids) < 0.7 * size or math.dist(low, high) < 0.45 * size:
+        return None
+    low = np.maximum(low - 0.15 * size, [tile.low.real, tile.low.imag])
+    high = np.minimum(high + 0.15 * size, [tile.high.real, tile.high.imag])
+    return (complex(*low), complex(*high)) if (low <= high).all() else None
+
+
+def _distinct(ranked: Proposals) -> Indices:
+    """Return the first of each group of proposals with one template and nearly one pose."""
+    a, t = ranked.poses.T
+    key = ranked.template
+    for part in (a.real, a.imag, 2 * t.real, 2 * t.imag):
+        key = key * 4099 + np.rint(part / 4).astype(np.int64)
+    return np.sort(np.unique(key, return_index=True)[1])
