@@ -14,7 +14,7 @@ from benchmarks.measure import duration, race, row, table
 SMALL = ("cancer", "earthquake", "survey", "asia", "sachs", "child", "insurance", "alarm", "hepar2")
 NAMES = (*SMALL, "andes", "munin1", "link", "munin")
 ENGINES = (gum.LazyPropagation, gum.ShaferShenoyInference)
-REPEATS = 7
+REPEATS = 25
 
 
 def load(name):
@@ -33,9 +33,13 @@ def queries(network, observed):
     return network.sample(REPEATS + 1, random_state=0)[observed].to_dict("records")
 
 
-def on_fresh_copies(network, method, *arguments, repeats=REPEATS, **options):
+def n_repeats(network):
+    return REPEATS if len(network) < 100 else 3
+
+
+def on_fresh_copies(network, method, *arguments, **options):
     """Return a call that meets a network with nothing compiled each time."""
-    copies = [Network(network[name] for name in network) for _ in range(repeats)]
+    copies = [Network(network[name] for name in network) for _ in range(n_repeats(network))]
     unused = iter(copies)
     return lambda: dict(method(next(unused), *arguments, **options))
 
@@ -86,7 +90,7 @@ def main():
     for name in ("insurance", "alarm", "hepar2", "andes", "munin"):
         network, peer = pairs[name]
         parents = {parent for variable in network for parent in network[variable].parents}
-        exact(name, network, peer, [v for v in network if v not in parents], repeats=3)
+        exact(name, network, peer, [v for v in network if v not in parents])
     header = "apperceive", "pyAgrum", "Ratio"
     table(
         "Loopy propagation", "Network", "Error", "pyAgrum's", *header, "At equal error", *header[1:]
@@ -99,9 +103,10 @@ def ratio(own, other):
     return duration(own), duration(other), f"{other / own:.1f}x"
 
 
-def exact(name, network, peer, observed, repeats=REPEATS):
+def exact(name, network, peer, observed):
     """Time the first query, compilation included, then new states of the same variables."""
     names, (first, *later) = list(network), queries(network, observed)
+    repeats = n_repeats(network)
     worst = peer_error(network.infer(first), ask_anew(ENGINES[0], peer, names, first))
     assert worst < 1e-5  # pyAgrum reads its tables in single precision.
     own, *others = race(
@@ -132,7 +137,9 @@ def loopy(name, network, peer):
         for measure in measures
     )
     ours = partial(on_fresh_copies, network, Network.propagate, evidence)
-    times = race(ours(), theirs, ours(max_iterations=own), partial(theirs, other), repeats=5)
+    calls = ours(), theirs, ours(max_iterations=own), partial(theirs, other)
+    times = race(*calls, repeats=n_repeats(network))
+    name += "" if network.propagate(evidence).converged else " (not converged)"
     row(name, *(f"{e:.2g}" for e in errors), *ratio(*times[:2]), *ratio(*times[2:]))
 
 
@@ -148,7 +155,7 @@ def gates():
             network.add(f"u{i}", n_states, rng.dirichlet(np.ones(n_states)))
         network.add("x", n_states, gate, list(network))
         calls = (on_fresh_copies(network, m, {"x": 1}) for m in (Network.infer, Network.propagate))
-        row(f"{type(gate).__name__}, {n_states} states", *map(duration, race(*calls)))
+        row(f"{type(gate).__name__}, {n_states} states", *map(duration, race(*calls, repeats=3)))
 
 
 if __name__ == "__main__":

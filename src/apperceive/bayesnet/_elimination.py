@@ -16,8 +16,8 @@ NO_ROOM = -1.0
 
 # Rows of Graph.vertex, then of Graph.measure, then the places in Graph.tally.
 _HEAD, _DEGREE, _RANK, _MARK, _TOUCHED = range(5)
-_FILL, _AROUND, _BITS, _SCORE = range(4)
-_N_ARCS, _N_TOUCHED, WORK = range(3)
+_WEIGHT, _OWN_BITS, _NOISE, _FILL, _AROUND, _BITS, _SCORE = range(7)
+_N_ARCS, _N_TOUCHED, _WORK = range(3)
 
 
 class Graph(NamedTuple):
@@ -35,7 +35,7 @@ def empty_graph(n_vertices: int, max_edges: int) -> Graph:
     """Allocate the work space."""
     return Graph(
         np.empty((5, n_vertices), np.int64),
-        np.empty((4, n_vertices)),
+        np.empty((7, n_vertices)),
         np.empty((2 * max_edges, 2), np.int64),
         np.empty(2 << max_edges.bit_length(), np.int64),
         np.empty(2 * n_vertices, np.int64),
@@ -62,18 +62,18 @@ def _touch(graph: Graph, v: int) -> None:
 
 
 @routine
-def _join(graph: Graph, a: int, b: int, weights: Floats, bits: Floats) -> bool:
+def _join(graph: Graph, a: int, b: int) -> bool:
     """Add an edge, unless it is there. Return False if there is no room for it."""
     vertex, measure, arcs = graph.vertex, graph.measure, graph.arcs
-    place = _place(graph, a, b)
-    graph.tally[WORK] += 1
+    weights, bits, place = measure[_WEIGHT], measure[_OWN_BITS], _place(graph, a, b)
+    graph.tally[_WORK] += 1
     if graph.keys[place] >= 0:
         return True
     if graph.tally[_N_ARCS] == len(arcs):
         return False
     if vertex[_DEGREE, a] > vertex[_DEGREE, b]:
         a, b = b, a
-    graph.tally[WORK] += vertex[_DEGREE, a]
+    graph.tally[_WORK] += vertex[_DEGREE, a]
     shared, arc = 0.0, vertex[_HEAD, a]
     while arc >= 0:
         c, after = arcs[arc, 0], arcs[arc, 1]
@@ -100,16 +100,16 @@ def _join(graph: Graph, a: int, b: int, weights: Floats, bits: Floats) -> bool:
 
 
 @routine
-def _join_all(graph: Graph, members: Indices, weights: Floats, bits: Floats) -> bool:
+def _join_all(graph: Graph, members: Indices) -> bool:
     for i in range(len(members)):
         for j in range(i):
-            if not _join(graph, members[i], members[j], weights, bits):
+            if not _join(graph, members[i], members[j]):
                 return False
     return True
 
 
 @routine
-def _rescore(graph: Graph, size_share: float, noise: Floats) -> None:
+def _rescore(graph: Graph, size_share: float) -> None:
     """Score the touched vertices anew, and replay their matches."""
     vertex, measure, winners = graph.vertex, graph.measure, graph.winners
     for i in range(graph.tally[_N_TOUCHED]):
@@ -121,8 +121,8 @@ def _rescore(graph: Graph, size_share: float, noise: Floats) -> None:
             measure[_SCORE, v] = -1.0
         else:
             fill = (1 - size_share) * math.log2(measure[_FILL, v])
-            measure[_SCORE, v] = fill + size_share * measure[_BITS, v] + noise[v]
-        match = (len(noise) + v) // 2
+            measure[_SCORE, v] = fill + size_share * measure[_BITS, v] + measure[_NOISE, v]
+        match = (len(winners) // 2 + v) // 2
         while match:
             left, right, before = winners[2 * match], winners[2 * match + 1], winners[match]
             winners[match] = left if measure[_SCORE, left] <= measure[_SCORE, right] else right
@@ -133,7 +133,7 @@ def _rescore(graph: Graph, size_share: float, noise: Floats) -> None:
 
 
 @routine
-def _reset(graph: Graph, free: Array, bits: Floats) -> None:
+def _reset(graph: Graph, free: Array, sizes: Indices, weighted: bool, noise: Floats) -> None:
     n = len(free)
     graph.keys[:] = -1
     graph.tally[:] = 0
@@ -141,7 +141,9 @@ def _reset(graph: Graph, free: Array, bits: Floats) -> None:
         graph.vertex[_HEAD, v], graph.vertex[_RANK, v] = -1, -1 if free[v] else n
         graph.vertex[_DEGREE, v] = graph.vertex[_MARK, v] = 0
         graph.measure[_FILL, v] = graph.measure[_AROUND, v] = 0.0
-        graph.measure[_BITS, v], graph.measure[_SCORE, v] = bits[v], np.inf
+        graph.measure[_BITS, v] = graph.measure[_OWN_BITS, v] = math.log2(sizes[v])
+        graph.measure[_WEIGHT, v], graph.measure[_SCORE, v] = sizes[v] if weighted else 1, np.inf
+        graph.measure[_NOISE, v] = noise[v] if len(noise) else 0.0
         graph.winners[n + v] = v
         _touch(graph, v)
     for match in range(n - 1, 0, -1):
@@ -149,9 +151,10 @@ def _reset(graph: Graph, free: Array, bits: Floats) -> None:
 
 
 @routine
-def _remove(graph: Graph, clique: Indices, weights: Floats, bits: Floats) -> None:
+def _remove(graph: Graph, clique: Indices) -> None:
     """Take out the first vertex of `clique`, whose other vertices are all its neighbours."""
     v, measure = clique[0], graph.measure
+    weights, bits = measure[_WEIGHT], measure[_OWN_BITS]
     for a in clique[1:]:
         outside = measure[_AROUND, a] - weights[v] - (measure[_AROUND, v] - weights[a])
         measure[_FILL, a] -= weights[v] * outside
@@ -177,20 +180,23 @@ def eliminate(
     scope_start: Indices,
     active: Array,
     free: Array,
-    bits: Floats,
-    weights: Floats,
+    sizes: Indices,
+    weighted: bool,
     size_share: float,
     noise: Floats,
     max_entries: float,
     members: Indices,
     member_start: Indices,
-) -> float:
+) -> tuple[float, int]:
     """Eliminate the free variables of the active factors, and write one clique for each.
 
-    A clique lists its variables in their order of elimination. Returns the entries in all
-    cliques, infinity once they pass `max_entries`, or NO_ROOM if `graph` is too small.
+    The lowest score goes first: a mix of a vertex's fill, `weighted` by states or not, with the
+    size of its clique, plus any `noise`. A clique lists its variables in that order.
+
+    Returns the entries in all cliques (infinity once they pass `max_entries`, or NO_ROOM if `graph`
+    is too small), and the number of edges that were looked up.
     """
-    _reset(graph, free, bits)
+    _reset(graph, free, sizes, weighted, noise)
     rank, n_factors, total = graph.vertex[_RANK], len(active), 0.0
     member_start[0] = 0
     # A factor's scope and an eliminated vertex's neighbours both become fully connected.
@@ -203,11 +209,11 @@ def eliminate(
                     members[end] = v
                     end += 1
         else:
-            _rescore(graph, size_share, noise)
+            _rescore(graph, size_share)
             members[first] = v = graph.winners[1]
             total += 2.0 ** graph.measure[_BITS, v]
             if total > max_entries:
-                return np.inf
+                return np.inf, graph.tally[_WORK]
             first = end = first + 1
             arc = graph.vertex[_HEAD, v]
             while arc >= 0:
@@ -216,11 +222,11 @@ def eliminate(
                     end += 1
                 arc = graph.arcs[arc, 1]
         needed = step < 0 or graph.measure[_FILL, members[first - 1]] > 0.5
-        if needed and not _join_all(graph, members[first:end], weights, bits):
-            return NO_ROOM
+        if needed and not _join_all(graph, members[first:end]):
+            return NO_ROOM, 0
         if step >= 0:
             rank[members[first - 1]], member_start[step + 1] = step, end
-            _remove(graph, members[first - 1 : end], weights, bits)
+            _remove(graph, members[first - 1 : end])
     for step in range(len(member_start) - 1):
         _sort_by_rank(members[member_start[step] : member_start[step + 1]], rank)
-    return total
+    return total, graph.tally[_WORK]

@@ -20,21 +20,25 @@ from apperceive.bayesnet._cliques import (
     sum_out,
     sum_out_logs,
 )
-from apperceive.support.checks import Floats, Indices
+from apperceive.bayesnet.evidence import SOFT
+from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
 
 @kernel
-def arrange(tree: Tree, active: np.ndarray) -> int:
-    """Place the tables and hand each factor to a clique. Return the size of the largest table."""
-    n_cliques, largest = len(tree.member_start) - 1, 1
+def arrange(tree: Tree, active: Array) -> tuple[int, int, int]:
+    """Place the tables and hand each factor to a clique.
+
+    Returns the entries in all tables, those in the largest, and the most states of a variable.
+    """
+    n_cliques, largest, most_states = len(tree.member_start) - 1, 1, 1
     tree.clique_of[:] = n_cliques
     tree.first_factor[:] = -1
     tree.table_start[0] = 0
     for c in range(n_cliques):
         size = 1
         for v in tree.members[item(tree.member_start, c)]:
-            size *= tree.sizes[v]
+            size, most_states = size * tree.sizes[v], max(most_states, tree.sizes[v])
         tree.table_start[c + 1] = tree.table_start[c] + size
         tree.clique_of[tree.members[item(tree.member_start, c)][0]] = c
         largest = max(largest, size)
@@ -44,7 +48,7 @@ def arrange(tree: Tree, active: np.ndarray) -> int:
             for v in tree.scope[item(tree.scope_start, factor)]:
                 c = min(c, tree.clique_of[v])
             tree.next_factor[factor], tree.first_factor[c] = tree.first_factor[c], factor
-    return largest
+    return tree.table_start[n_cliques], largest, most_states
 
 
 @routine
@@ -93,7 +97,7 @@ def collect(
     values: Floats,
     states: Indices,
     likelihoods: Floats,
-    likelihood_start: Indices,
+    state_start: Indices,
     logs: bool,
 ) -> float:
     """Pass messages inwards, and return the logarithm of the probability of the evidence.
@@ -110,8 +114,8 @@ def collect(
             break
         clique = tree.members[item(tree.member_start, c)]
         table, size = work.tables[item(tree.table_start, c)], tree.sizes[clique[0]]
-        if likelihood_start[clique[0]] >= 0:
-            own = likelihoods[likelihood_start[clique[0]] :][:size]
+        if states[clique[0]] == SOFT:
+            own = likelihoods[state_start[clique[0]] :][:size]
             log_total += _take_in(tree, work, c, clique[:1], own, extremes(own)[0], logs)
         message, least = work.message[: len(table) // size], 1.0
         if logs:

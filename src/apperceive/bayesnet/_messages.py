@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.bayesnet._links import Links
 from apperceive.bayesnet._table_sums import Scratch, explain, predict
+from apperceive.bayesnet.evidence import FREE, SOFT
 from apperceive.bayesnet.tables import FULL, NOISY_OR
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
@@ -20,20 +22,6 @@ _LOG_FLOOR = -650.0  # the least logarithm of a product of plain numbers
 _LEAST_LOG = -1e100  # Loops can square a message over and over; that must not make it zero.
 
 
-class Links(NamedTuple):
-    """The network. A parent's slot holds the messages of its link, a node's own its π(x), λ(x)."""
-
-    kinds: Indices
-    family_start: Indices
-    slot_start: Indices
-    slots: Indices  # for each variable, its slots in its own and its children's families
-    slots_start: Indices
-    state_start: Indices
-    values: Floats
-    value_start: Indices
-    log_floors: Floats  # of each table's least positive entry
-
-
 class State(NamedTuple):
     """What changes as messages pass."""
 
@@ -41,6 +29,25 @@ class State(NamedTuple):
     beliefs: Floats
     log_evidence: Floats
     work: Scratch
+
+
+@kernel
+def flatten(links: Links, state: State, observed: Indices, likelihoods: Floats) -> None:
+    """Enter the evidence, and make all messages and beliefs flat."""
+    for slot in range(len(links.family)):
+        start, stop = links.slot_start[slot], links.slot_start[slot + 1]
+        flat = -math.log(stop - start)
+        for u in range(start, stop):
+            state.messages[PI, u] = state.messages[LAMBDA, u] = flat
+    for v in range(len(observed)):
+        start, stop = links.state_start[v], links.state_start[v + 1]
+        for x in range(start, stop):
+            state.beliefs[x] = 1 / (stop - start)
+            if observed[v] == SOFT:
+                state.log_evidence[x] = np.log(likelihoods[x])
+            else:
+                is_possible = observed[v] == FREE or observed[v] == x - start
+                state.log_evidence[x] = 0.0 if is_possible else -np.inf
 
 
 @routine

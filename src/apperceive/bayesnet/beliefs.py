@@ -48,7 +48,7 @@ class Beliefs(Mapping[str, Distribution]):
 
     def __getitem__(self, name: str) -> Distribution:
         variable = self._number(name)
-        values = self._probabilities[self._layout.states_of(variable)].tolist()
+        values = self._probabilities[self._layout.states_of[variable]].tolist()
         result = Distribution(zip(self._layout.nodes[variable].states, values, strict=True))
         result.variable = name
         return result
@@ -78,7 +78,7 @@ class Beliefs(Mapping[str, Distribution]):
 
     def array(self, name: str) -> Floats:
         """Return a variable's beliefs in the order of its states."""
-        return self._probabilities[self._layout.states_of(self._number(name))].copy()
+        return self._probabilities[self._layout.states_of[self._number(name)]].copy()
 
     def likeliest(self, name: str) -> str:
         """Return a variable's most probable state."""

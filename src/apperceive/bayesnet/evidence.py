@@ -13,7 +13,9 @@ from apperceive.bayesnet.layout import Layout
 from apperceive.bayesnet.rows import as_weights
 from apperceive.bayesnet.tables import present_state
 from apperceive.bayesnet.variables import Node
-from apperceive.support.checks import Floats
+from apperceive.support.checks import Floats, Indices
+
+FREE, SOFT = -1, -2
 
 Evidence: TypeAlias = Mapping[str, str | ArrayLike | Mapping[str, float]]
 
@@ -23,8 +25,8 @@ class Findings:
     """Checked evidence."""
 
     given: dict[str, str | dict[str, float]]  # a state, or a likelihood for each state
-    hard: dict[int, int]  # the state of each observed variable
-    soft: dict[int, Floats]  # likelihoods, divided by their largest
+    states: Indices  # of each variable: the observed one, FREE or SOFT
+    likelihoods: Floats  # over all states; those of a SOFT variable are divided by their largest
     log_scale: float  # the logarithm of what they were divided by
 
     def impossible(self) -> ImpossibleEvidenceError:
@@ -46,19 +48,20 @@ def checked_evidence(evidence: Evidence | None, layout: Layout) -> Findings:
             f"evidence must map variables to states, as in {{'rain': 'yes'}}; got {evidence!r}."
         )
     given: dict[str, str | dict[str, float]] = {}
-    hard, soft, log_scale = {}, {}, 0.0
+    states, soft, log_scale = [FREE] * len(layout.nodes), np.zeros(layout.n_states), 0.0
     for name, value in () if evidence is None else evidence.items():
         variable = layout.number(name)
         node = layout.nodes[variable]
         if isinstance(value, str) or not np.iterable(value):
-            hard[variable] = _state(node, value)
-            given[name] = node.states[hard[variable]]
+            states[variable] = _state(node, value)
+            given[name] = node.states[states[variable]]
         else:
             likelihoods = _likelihoods(node, value)
             given[name] = dict(zip(node.states, likelihoods.tolist(), strict=True))
-            soft[variable] = likelihoods / likelihoods.max()
+            states[variable] = SOFT
+            soft[layout.states_of[variable]] = likelihoods / likelihoods.max()
             log_scale += math.log(likelihoods.max())
-    return Findings(given, hard, soft, log_scale)
+    return Findings(given, np.array(states, np.int64), soft, log_scale)
 
 
 def _state(node: Node, value: object) -> int:

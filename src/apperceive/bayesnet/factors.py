@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from apperceive.bayesnet.evidence import FREE
 from apperceive.bayesnet.layout import Layout, starts
 from apperceive.bayesnet.tables import FULL, NOISY_OR, WEIGHTED_SUM
 from apperceive.support.checks import Floats, Indices
-
-FREE = -1  # in place of the state of a variable that is not observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +34,21 @@ class Factors:
         self.sizes, self.owner = layout.sizes, np.arange(len(layout.sizes))
         self.scope, self.scope_start = layout.family, layout.family_start
         self.values, self.value_start = layout.values, layout.value_start
-        self.fixed = np.where(layout.sizes == 1, 0, FREE)
         self.active = layout.kinds == FULL
-        self.absences: dict[tuple[int, int], slice] = {}
-        if gates := layout.kinds.nonzero()[0].tolist():
+        self.hidden = self.owner[:0]  # the states of the chains' variables
+        self.absences: list[tuple[int, int, slice]] = []
+        self.constants = [v for v, node in enumerate(layout.nodes) if len(node.states) == 1]
+        if gates := [v for v, node in enumerate(layout.nodes) if node.kind != FULL]:
             self._add_chains(layout, gates)
 
-    def states(self, observed: dict[int, int]) -> Indices:
-        """Return the state of every variable, hidden ones included, or FREE."""
-        states = self.fixed.copy()
-        for finding in observed.items():
-            states[finding[0]] = finding[1]
-            if finding in self.absences:  # No cause has acted, so the parents stay independent.
-                states[self.absences[finding]] = finding[1]
+    def states(self, observed: Indices) -> Indices:
+        """Extend the states of the network's variables with all those that follow from them."""
+        states = np.concatenate([observed, self.hidden])
+        for variable in self.constants:
+            states[variable] = 0
+        for gate, absent, chain in self.absences:
+            if states[gate] == absent:  # No cause has acted, so the parents stay independent.
+                states[chain] = absent
         return states
 
     def _add_chains(self, layout: Layout, gates: list[int]) -> None:
@@ -56,7 +57,8 @@ class Factors:
             kind = layout.nodes[gate].kind
             chain = (_weighted_sum if kind == WEIGHTED_SUM else _noisy_or)(layout, gate, first)
             if kind >= NOISY_OR:
-                self.absences[gate, 1 - (kind - NOISY_OR)] = slice(first, first + len(chain.fixed))
+                own = slice(first, first + len(chain.fixed))
+                self.absences.append((gate, 1 - (kind - NOISY_OR), own))
             chains.append(chain)
             first += len(chain.fixed)
 
@@ -67,7 +69,7 @@ class Factors:
         self.owner = np.concatenate([self.owner, owners])
         self.active = np.concatenate([self.active, np.ones(len(owners), bool)])
         self.sizes = np.concatenate([self.sizes, np.full(first - len(self.sizes), 2)])
-        self.fixed = joined(self.fixed, "fixed")
+        self.hidden = joined(self.hidden, "fixed")
         self.scope, self.values = joined(self.scope, "scope"), joined(self.values, "values")
         self.scope_start = starts(joined(np.diff(self.scope_start), "scope_lengths"))
         self.value_start = starts(joined(np.diff(self.value_start), "value_lengths"))

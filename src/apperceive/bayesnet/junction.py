@@ -1,5 +1,6 @@
 """Exact marginals: the search for a small junction tree, and the queries on it."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from apperceive.bayesnet import _elimination, _junction
 from apperceive.bayesnet._cliques import Tree, Work
 from apperceive.bayesnet.errors import TreeTooLargeError
 from apperceive.bayesnet.evidence import Findings
-from apperceive.bayesnet.factors import FREE, Factors
+from apperceive.bayesnet.factors import Factors
 from apperceive.bayesnet.layout import Layout
 from apperceive.support.checks import Array, Floats, Indices
 
@@ -30,11 +31,13 @@ _FEW_LOOKUPS, _MAX_LOOKUPS = 2e6, 1e7  # without a tree so far, and with one
 @dataclass(frozen=True, eq=False)
 class _Compiled:
     tree: Tree
+    n_entries: int
     largest: int  # entries in the largest clique
+    most_states: int
 
     @property
     def n_bytes(self) -> int:
-        return 8 * (int(self.tree.table_start[-1]) + self.largest // 2)
+        return 8 * (self.n_entries + self.largest // 2)
 
 
 class ExactEngine:
@@ -45,23 +48,24 @@ class ExactEngine:
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.factors = layout, Factors(layout)
-        self.state_start = np.array(layout.state_start, np.int64)
         self.trees: dict[bytes, _Compiled] = {}
 
     def infer(
         self, findings: Findings, wanted: list[int] | None, memory_limit: float
     ) -> tuple[Floats, float]:
         """Return the beliefs of at least the `wanted` variables, and log P(evidence)."""
-        states = self.factors.states(findings.hard)
-        free, active = states == FREE, self.factors.active
+        states = self.factors.states(findings.states)
+        free, active = states < 0, self.factors.active
         if wanted is not None:  # What is no ancestor of the query sums to one, and drops out.
             relevant = np.zeros(len(self.layout.sizes), bool)
-            relevant[self.layout.ancestry([*wanted, *findings.hard, *findings.soft])] = True
+            relevant[self.layout.ancestry([*wanted, *map(self.layout.number, findings.given)])] = (
+                True
+            )
             active = active & relevant[self.factors.owner]
             in_use = self.factors.scope[active.repeat(np.diff(self.factors.scope_start))]
             free &= np.bincount(in_use, minlength=len(free)) > 0
         beliefs, log_evidence = self._query(
-            self._tree(free, active, memory_limit), states, findings.soft
+            self._tree(free, active, memory_limit), states, findings.likelihoods
         )
         if log_evidence == -math.inf:
             raise findings.impossible()
@@ -76,28 +80,16 @@ class ExactEngine:
             self.trees = dict([*self.trees.items(), (key, compiled)][-_KEPT_TREES:])
         return compiled
 
-    def _query(
-        self, compiled: _Compiled, states: Indices, soft: dict[int, Floats]
-    ) -> tuple[Floats, float]:
-        tree, work = compiled.tree, _work_space(compiled)
-        likelihoods, likelihood_start = np.empty(self.state_start[-1]), np.full(len(states), -1)
-        if soft:
-            likelihoods.fill(1)
-        for variable, values in soft.items():
-            likelihoods[self.layout.states_of(variable)] = values
-            likelihood_start[variable] = self.state_start[variable]
-        log_evidence = _junction.collect(
-            tree, work, tree.values, states, likelihoods, likelihood_start, False
-        )
+    def _query(self, compiled: _Compiled, states: Indices, soft: Floats) -> tuple[Floats, float]:
+        tree, work, start = compiled.tree, _work_space(compiled), self.layout.state_start
+        log_evidence = _junction.collect(tree, work, tree.values, states, soft, start, False)
         if math.isnan(log_evidence):  # Ratios beyond the range of floating point need logarithms.
-            with np.errstate(all="ignore"):
-                values, likelihoods = np.log(tree.values), np.log(likelihoods)
-            log_evidence = _junction.collect(
-                tree, work, values, states, likelihoods, likelihood_start, True
-            )
-        beliefs = np.zeros(len(likelihoods))
+            with np.errstate(divide="ignore"):
+                values, soft = np.log(tree.values), np.log(soft)
+            log_evidence = _junction.collect(tree, work, values, states, soft, start, True)
+        beliefs = np.zeros(len(soft))
         if log_evidence > -math.inf:
-            _junction.distribute(tree, work, states, self.state_start, beliefs)
+            _junction.distribute(tree, work, states, start, beliefs)
         return beliefs, log_evidence
 
 
@@ -105,11 +97,11 @@ def _work_space(compiled: _Compiled) -> Work:
     tree = compiled.tree
     root = 2 * math.isqrt(compiled.largest) + 2
     return Work(
-        tables=np.empty(tree.table_start[-1]),
+        tables=np.empty(compiled.n_entries),
         message=np.empty(compiled.largest // 2),
         floors=np.empty(len(tree.member_start) - 1),
         strides=np.zeros(len(tree.sizes), np.int64),
-        inner=np.empty(min(compiled.largest, root * tree.sizes.max()), np.int64),
+        inner=np.empty(min(compiled.largest, root * compiled.most_states), np.int64),
         outer=np.empty(root, np.int64),
     )
 
@@ -120,54 +112,51 @@ def _compile(factors: Factors, free: Array, active: Array, memory_limit: float) 
         sizes=factors.sizes,
         members=members,
         member_start=member_start,
-        table_start=np.empty_like(member_start),
-        clique_of=np.empty_like(factors.sizes),
-        first_factor=np.empty_like(member_start),
+        table_start=np.empty(len(member_start), np.int64),
+        clique_of=np.empty(len(free), np.int64),
+        first_factor=np.empty(len(member_start), np.int64),
         next_factor=np.empty(len(active), np.int64),
         scope=factors.scope,
         scope_start=factors.scope_start,
         values=factors.values,
         value_start=factors.value_start,
     )
-    return _Compiled(tree, _junction.arrange(tree, active))
+    return _Compiled(tree, *_junction.arrange(tree, active))
 
 
 def _search(
     factors: Factors, free: Array, active: Array, memory_limit: float
 ) -> tuple[Indices, Indices]:
     """Try orders of elimination for as long as that pays, and return the best one's cliques."""
-    n, graph_of = len(free), (factors.scope, factors.scope_start, active, free)
+    n, graph_of = len(free), (factors.scope, factors.scope_start, active, free, factors.sizes)
     hopeless = min(max(memory_limit, _HOPELESS), _MAX_BYTES)
-    best, fewest, bits = None, hopeless / 8, np.log2(factors.sizes)
-    max_edges, lookups, rules = 2 * len(factors.scope), 0, _rules(factors.sizes)
+    best, fewest, n_free = None, hopeless / 8, free.tobytes().count(1)
+    max_edges, lookups, rules = 2 * len(factors.scope), 0, _rules(n)
     rule = next(rules)
     while lookups <= (min(fewest / _ENTRIES_PER_LOOKUP, _MAX_LOOKUPS) if best else _FEW_LOOKUPS):
         graph = _elimination.empty_graph(n, max_edges)
-        cliques = np.empty(n + max_edges, np.int64), np.empty(np.count_nonzero(free) + 1, np.int64)
-        n_entries = _elimination.eliminate(graph, *graph_of, bits, *rule, fewest, *cliques)
+        cliques = np.empty(n + max_edges, np.int64), np.empty(n_free + 1, np.int64)
+        n_entries, work = _elimination.eliminate(graph, *graph_of, *rule, fewest, *cliques)
         if n_entries == _elimination.NO_ROOM:
             max_edges *= 4
             continue
         if n_entries < fewest:
             best, fewest = cliques, n_entries
-        lookups += graph.tally[_elimination.WORK] + 10 * n + _LOOKUPS_PER_TRY
+        lookups += work + 10 * n + _LOOKUPS_PER_TRY
         rule = next(rules)
     if best is None:
         raise _too_large(f"more than {_in_words(hopeless)}", memory_limit)
     return best
 
 
-def _rules(sizes: Indices) -> Iterator[tuple[Floats, float, Floats]]:
-    """Yield the weights of vertices, the share of a clique's size in their score, and noise."""
-    weights, noise = sizes.astype(float), np.zeros(len(sizes))
-    yield weights, 0.01, noise
-    rules = [(np.ones(len(sizes)), 0.01), (weights, 0.3), (weights, 0.01), (weights, 0.9)]
-    yield *rules[0], noise
-    yield *rules[1], noise
+def _rules(n: int) -> Iterator[tuple[bool, float, Floats]]:
+    """Yield ways to score `n` vertices: three plain ones, then noisy ones without end."""
+    rules = [(True, 0.01), (False, 0.01), (True, 0.3), (True, 0.9)]
+    for rule in rules[:3]:
+        yield *rule, np.empty(0)
     rng = np.random.default_rng(0)
-    while True:
-        for rule in rules:
-            yield *rule, rng.random(len(sizes)) * rng.choice([0.1, 0.5, 1.5])
+    for rule in itertools.cycle(rules):
+        yield *rule, rng.random(n) * rng.choice([0.1, 0.5, 1.5])
 
 
 def _in_words(n_bytes: float) -> str:

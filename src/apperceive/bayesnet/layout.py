@@ -1,7 +1,7 @@
 """A network as flat arrays, which is how the kernels take it."""
 
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,9 +21,10 @@ class Layout:
             raise ValueError("The network is empty. Add a variable first.")
         self.nodes = list(nodes.values())
         self.index = index = {name: number for number, name in enumerate(nodes)}
-        sizes = [len(node.states) for node in self.nodes]
-        self.sizes = np.array(sizes, np.int64)
-        self.state_start = list(accumulate(sizes, initial=0))
+        self.sizes = np.array([len(node.states) for node in self.nodes], np.int64)
+        self.state_start = starts(self.sizes)
+        self.states_of = [slice(*span) for span in pairwise(self.state_start.tolist())]
+        self.n_states = self.states_of[-1].stop
         self.kinds = np.array([node.kind for node in self.nodes], np.int64)
         self.family = np.array(
             [index[name] for node in self.nodes for name in (*node.parents, node.name)], np.int64
@@ -38,10 +39,6 @@ class Layout:
             return self.index[name]
         except (KeyError, TypeError):
             raise unknown_variable(name, self.index) from None
-
-    def states_of(self, variable: int) -> slice:
-        """Return a variable's part of an array over the states of all variables."""
-        return slice(self.state_start[variable], self.state_start[variable + 1])
 
     def parents(self, variable: int) -> Indices:
         """Return the numbers of a variable's parents."""

@@ -55,6 +55,8 @@ class Network:
             v.name: checked_node(v, self._states[v.name], self._states) for v in variables
         }
         parents_first(self._nodes)
+        if self._nodes:
+            self._layout = Layout(self._nodes)
 
     def add(
         self, name: str, states: Sequence[str] | int, table: Table, parents: Sequence[str] = ()
@@ -178,7 +180,7 @@ class Network:
     ) -> Iterator[Propagation]:
         """Yield the beliefs and messages of `propagate` after each time step, without end.
 
-        A step updates all nodes under "complete", and one layer under the other schedules.
+        A step updates all nodes under "complete", and one layer under "upward" and "up-down".
         Messages and beliefs are flat until their node's first update.
         """
         rules = Rules(schedule, damping, pi_as_belief, lambda_from_belief)

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from apperceive.bayesnet import _messages
+from apperceive.bayesnet._links import Links, connect
 from apperceive.bayesnet._table_sums import Scratch
 from apperceive.bayesnet.beliefs import Propagation
 from apperceive.bayesnet.evidence import Findings
-from apperceive.bayesnet.layout import Layout, starts
-from apperceive.bayesnet.schedules import SCHEDULES, Schedules
+from apperceive.bayesnet.layout import Layout
 from apperceive.support.checks import Indices, check_choice, check_positive
 
+SCHEDULES = ("auto", "complete", "upward", "up-down")
 TOLERANCE = 1e-8
 MAX_ITERATIONS = 500
 
@@ -42,33 +43,39 @@ class MessageEngine:
     """The links of one network, ready for any number of runs."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout, self.schedules = layout, Schedules(layout)
-        slot_sizes = layout.sizes[layout.family]
-        is_link = np.ones(len(layout.family), bool)
-        is_link[layout.family_start[1:] - 1] = False
-        senders = layout.family[is_link]
-        positive = np.where(layout.values > 0, layout.values, 1)
-        self.links = _messages.Links(
+        n, n_slots = len(layout.nodes), len(layout.family)
+        self.layout = layout
+        self.links = Links(
             kinds=layout.kinds,
+            family=layout.family,
             family_start=layout.family_start,
-            slot_start=starts(slot_sizes),
-            slots=is_link.nonzero()[0][senders.argsort(kind="stable")],
-            slots_start=starts(np.bincount(senders, minlength=len(layout.sizes))),
-            state_start=np.array(layout.state_start, np.int64),
+            state_start=layout.state_start,
             values=layout.values,
             value_start=layout.value_start,
-            log_floors=np.log(np.minimum.reduceat(positive, layout.value_start[:-1])),
+            slot_start=np.empty(n_slots + 1, np.int64),
+            slots=np.empty(n_slots - n, np.int64),
+            slots_start=np.empty(n + 1, np.int64),
+            log_floors=np.empty(n),
         )
-        self.flat_messages = np.repeat(-np.log(slot_sizes), slot_sizes)
-        self.flat_beliefs = np.repeat(1 / layout.sizes, layout.sizes)
+        self.upward, self.heights, self.inward = (np.empty(n, np.int64) for _ in range(3))
+        self.has_loops, self.n_below_top, self.message_size, most_rows = connect(
+            self.links, self.upward, self.heights, self.inward, np.empty((2, n), np.int64)
+        )
         # Room for any node's messages, or for the joints of its first 0, 1, ... parents.
-        most_rows = max(len(node.rows) for node in layout.nodes)
-        self.work_size = 2 * most_rows + len(self.flat_messages)
+        self.work_size = 2 * most_rows + self.message_size
+
+    def order(self, schedule: str) -> Indices:
+        """Return the nodes that one iteration updates, in turn."""
+        if schedule == "auto" and not self.has_loops:
+            return np.concatenate([self.inward, self.inward[::-1]])
+        if schedule in ("complete", "upward"):
+            return self.upward
+        return np.concatenate([self.upward, self.upward[: self.n_below_top][::-1]])
 
     def run(self, findings: Findings, rules: Rules, max_iterations: int) -> Propagation:
         """Repeat the schedule until nothing changes."""
         run = _Run(self, findings, rules)
-        order = np.concatenate(run.steps)
+        order = self.order(rules.schedule)
         while run.n_iterations < max_iterations and not run.converged:
             if run.n_iterations == _PATIENCE and rules.damping is None and rules.schedule == "auto":
                 run.damping = _LATE_DAMPING
@@ -77,10 +84,12 @@ class MessageEngine:
 
     def steps(self, findings: Findings, rules: Rules) -> Iterator[Propagation]:
         """Yield the state after each step of the schedule, without end."""
-        run, change = _Run(self, findings, rules), 0.0
-        for step in itertools.cycle(range(len(run.steps))):
-            change = max(change, run.update(run.steps[step]))
-            if step == len(run.steps) - 1:
+        run, change, order = _Run(self, findings, rules), 0.0, self.order(rules.schedule)
+        new_layers = np.flatnonzero(np.diff(self.heights[order])) + 1
+        steps = [order] if rules.schedule == "complete" else np.split(order, new_layers)
+        for step in itertools.cycle(steps):
+            change = max(change, run.update(step))
+            if step is steps[-1]:
                 run.end_iteration(change)
                 change = 0.0
             yield run.result()
@@ -91,23 +100,17 @@ class _Run:
 
     def __init__(self, engine: MessageEngine, findings: Findings, rules: Rules) -> None:
         self.engine, self.findings, self.rules = engine, findings, rules
-        self.steps = [step for step in engine.schedules.steps(rules.schedule) if len(step)]
         self.n_iterations, self.change, self.converged = 0, math.inf, False
         self.damping = float(rules.damping or 0)
         is_pearls = not (rules.pi_as_belief or rules.lambda_from_belief)
-        self.can_be_exact = is_pearls and bool(engine.schedules.rings)
-
-        layout = engine.layout
-        log_evidence = np.zeros(len(engine.flat_beliefs))
-        for variable, state in findings.hard.items():
-            log_evidence[layout.states_of(variable)] = -np.inf
-            log_evidence[layout.state_start[variable] + state] = 0
-        with np.errstate(divide="ignore"):
-            for variable, likelihoods in findings.soft.items():
-                log_evidence[layout.states_of(variable)] = np.log(likelihoods)
-        messages = np.array([engine.flat_messages, engine.flat_messages])
-        work = Scratch(*np.empty((4, engine.work_size)))
-        self.state = _messages.State(messages, engine.flat_beliefs.copy(), log_evidence, work)
+        self.can_be_exact = is_pearls and not engine.has_loops
+        self.state = _messages.State(
+            messages=np.empty((2, engine.message_size)),
+            beliefs=np.empty(engine.layout.n_states),
+            log_evidence=np.empty(engine.layout.n_states),
+            work=Scratch(*(np.empty(engine.work_size) for _ in Scratch._fields)),
+        )
+        _messages.flatten(engine.links, self.state, findings.states, findings.likelihoods)
 
     def update(self, order: Indices) -> float:
         """Let the nodes send their messages, and return the largest change."""
