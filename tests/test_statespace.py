@@ -14,12 +14,18 @@ from statespace_oracles import (
     random_model,
     textbook_smoother,
 )
-from statsmodels.tsa.statespace.kalman_smoother import KalmanSmoother
+from statsmodels.tsa.statespace.kalman_smoother import (
+    SMOOTHER_STATE,
+    SMOOTHER_STATE_AUTOCOV,
+    SMOOTHER_STATE_COV,
+    KalmanSmoother,
+)
 
 from apperceive.statespace import LinearGaussian
 
 FORMS = st.sampled_from(["scalar", "diagonal", "full"])
 FIELDS = st.sampled_from([float, complex])
+WANTED = SMOOTHER_STATE | SMOOTHER_STATE_COV | SMOOTHER_STATE_AUTOCOV
 SEEDS = st.integers(0, 2**32)
 
 
@@ -89,7 +95,7 @@ def test_a_diffuse_start_is_the_limit_of_a_vast_prior(seed, sizes, field, gaps, 
 
 def statsmodels_smoother(arguments, Y):
     m, n = arguments["observation"].shape
-    peer = KalmanSmoother(m, n, tolerance=0)
+    peer = KalmanSmoother(m, n, tolerance=0, smoother_output=WANTED)
     peer.bind(np.ascontiguousarray(Y))
     peer["transition"], peer["design"] = arguments["transition"], arguments["observation"]
     peer["selection"], peer["state_cov"] = np.eye(n), as_matrix(arguments["process_noise"], n)

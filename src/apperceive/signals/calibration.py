@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from apperceive.signals import noise_levels
 from apperceive.signals.budget import Budget
 from apperceive.signals.coder import Channel, Coder
+from apperceive.signals.identification import identify
 from apperceive.signals.risk import Move, descend, is_better, scale, stein_risk, switch
 from apperceive.signals.sampling import excerpts, find_hop, noise_like
 from apperceive.sparse.activity import activity_alpha
@@ -17,13 +18,14 @@ from apperceive.statespace.covariance import colour
 from apperceive.statespace.random_walk import steady_information
 from apperceive.support.checks import Array, Floats
 
+_DYNAMICS = ("transition", "process_noise", "measurement_noise")
 _ADAPTIVE, _PLAIN = 2.5, 1.15  # The usual alpha, in standard deviations of the noise.
 _MARGIN, _FIRM_MARGIN = 0.5, 2.0  # Standard errors by which a setting must win.
 
 
 @dataclass(frozen=True)
 class Request:
-    """The checked parameters of a cognit. None stands for "auto"."""
+    """The checked parameters of a cognit. None stands for "auto", and a structure's name for EM."""
 
     attention: str
     alpha: float | str | None = None  # a number, "activity" or None
@@ -31,10 +33,27 @@ class Request:
     measurement_noise: ArrayLike | None = None
     feedback_gain: float | None = None
     persistence: float | None = None
+    transition: Array | str | None = None  # None is the random walk
+
+    @property
+    def per_atom(self) -> bool:
+        """Whether something is asked for that has a meaning only once the atoms are fixed."""
+        noises = (self.process_noise, self.measurement_noise)
+        return self.transition is not None or any(isinstance(noise, str) for noise in noises)
+
+    def plain(self) -> "Request":
+        """Return the request for a random walk, with "auto" in the place of EM."""
+        Q, R = (
+            None if isinstance(noise, str) else noise
+            for noise in (self.process_noise, self.measurement_noise)
+        )
+        return replace(self, process_noise=Q, measurement_noise=R, transition=None)
 
 
 def calibrate(request: Request, sequences: Array, atoms: Array, n_jobs: int | None) -> Coder:
     """Return the coder for given atoms and (n_sequences, n_frames, n_features) frames."""
+    if request.per_atom:
+        request = _identified(request, sequences, atoms)
     coder = first_guess(request, sequences, atoms, n_jobs)
     hop = find_hop(sequences)
     runs = excerpts(sequences, 64, frames_to_score(hop))
@@ -45,6 +64,27 @@ def calibrate(request: Request, sequences: Array, atoms: Array, n_jobs: int | No
         return stein_risk(lambda y: trial.encode(y, n_jobs) @ atoms, runs, probe, noise_var)
 
     return tune(request, coder, sequences, risk)
+
+
+def _identified(request: Request, sequences: Array, atoms: Array) -> Request:
+    """Return the request with values for whatever was left to EM."""
+    F, Q, R = request.transition, request.process_noise, request.measurement_noise
+    if request.attention == "none" or (isinstance(Q, float) and Q == np.inf):
+        F, Q = None, None
+        request = replace(request, transition=None, process_noise=np.inf)
+    # The usual rules for "auto" assume a random walk, so with a transition EM takes their place.
+    wanted = [
+        name
+        for name, value in vars(request).items()
+        if name in _DYNAMICS and (isinstance(value, str) or (value is None and F is not None))
+    ]
+    if not wanted:
+        return request
+    Q, R = ("scalar" if noise is None else noise for noise in (Q, R))
+    found = identify(
+        sequences, atoms, {"transition": F, "process_noise": Q, "measurement_noise": R}
+    )
+    return replace(request, **{name: found[name] for name in wanted})
 
 
 def frames_to_score(hop: int | None) -> int:
@@ -64,7 +104,8 @@ def first_guess(request: Request, sequences: Array, atoms: Array, n_jobs: int | 
         Q = np.inf
     elif Q is None:
         Q = noise_levels.process_noise(sequences, atoms, R, in_play=adaptive)
-    channel = Channel(atoms, Q, R)
+    assert not isinstance(request.transition, str)
+    channel = Channel(atoms, Q, R, request.transition)
 
     usual = _ADAPTIVE
     if not adaptive:  # The noise on ψ grows as the root of the information gathered.

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from apperceive.signals._feedback import Feedback, code_with_feedback, make_recall
 from apperceive.sparse.solver import Solver, WholeGram, adjoint
 from apperceive.statespace import Information, RandomWalk, RandomWalkFilter
+from apperceive.statespace.moving import MovingFilter
 from apperceive.support.checks import Array, as_numbers, for_kernel, output_type, working_type
 from apperceive.support.threads import blocks, parallel_map, serial_blas
 
@@ -18,16 +19,32 @@ _BLOCK = 256  # Frames coded at a time, which bounds the memory.
 
 
 class Channel:
-    """How codes move and become frames: a dictionary and its noise, ready for the solver."""
+    """How codes move and become frames: a dictionary and its noise, ready for the solver.
+
+    With a `transition`, `model` is only the random walk that first prices are guessed from.
+    """
 
     def __init__(
-        self, atoms: Array, process_noise: ArrayLike, measurement_noise: ArrayLike
+        self,
+        atoms: Array,
+        process_noise: ArrayLike,
+        measurement_noise: ArrayLike,
+        transition: Array | None = None,
     ) -> None:
+        if transition is not None:
+            atoms = atoms.astype(working_type(atoms, transition))
+        self.transition = transition
         self.atoms = atoms
         self.process_noise = process_noise
         self.measurement_noise = measurement_noise
         self.model = RandomWalk(atoms, process_noise, measurement_noise)
         self.right = adjoint(self.model.basis, self.model.basis.dtype)
+
+    def make_filter(self) -> RandomWalkFilter | MovingFilter:
+        """Return a filter that has seen nothing."""
+        if self.transition is None:
+            return RandomWalkFilter(self.model)
+        return MovingFilter(self.transition, self.atoms, self.process_noise, self.measurement_noise)
 
     @cached_property
     def gram(self) -> WholeGram:
@@ -76,8 +93,9 @@ class CognitStream:
 
     def __init__(self, coder: Coder) -> None:
         self._coder = coder
-        self._filter = RandomWalkFilter(coder.channel.model)
+        self._filter = coder.channel.make_filter()
         self._recall = make_recall(len(coder.channel.atoms), coder.channel.right.dtype)
+        self._coupled: Solver | None = None
 
     def push(self, chunk: ArrayLike) -> Array:
         """Return the codes of the next (n_frames, n_features) frames, or of one (n_features,).
@@ -109,11 +127,12 @@ class CognitStream:
 
     def _code(self, posterior: Information) -> Array:
         coder, channel, weights = self._coder, self._coder.channel, posterior.weights
-        codes = posterior.vectors @ channel.right
+        right = channel.right if posterior.right is None else posterior.right
+        codes = posterior.vectors @ right
         coupled = posterior.left is not channel.model.basis
         constant = bool((weights == weights[0]).all())
         if coupled:
-            solver = Solver(posterior.left, channel.right)
+            solver = self._coupled_solver(posterior.left, right)
         elif constant and np.array_equal(weights[0], channel.model.steady_weights):
             solver = self._plain_solver
         else:
@@ -123,7 +142,7 @@ class CognitStream:
             return codes
 
         if coupled:
-            diagonals = np.vecdot(channel.model.basis, posterior.left).real[None]
+            diagonals = np.einsum("ij,ji->i", posterior.left, right).real[None]
         else:
             diagonals = weights[: 1 if constant else None] @ channel.power
         # An atom that gaps hide must not turn cheap, or it would grow wild where nothing is seen.
@@ -141,6 +160,12 @@ class CognitStream:
         )
         solver.confirm(solved)
         return codes
+
+    def _coupled_solver(self, left: Array, right: Array) -> Solver:
+        if self._coupled is None:
+            self._coupled = Solver(left.copy(), right)
+        self._coupled.gram.left[:], self._coupled.gram.known[:] = left, False
+        return self._coupled
 
     @cached_property
     def _weighted_solver(self) -> Solver:

@@ -1,6 +1,6 @@
 """The cognit: sparse coding of a stream of frames, steered by what the earlier frames showed."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from apperceive.signals.calibration import Request, calibrate
 from apperceive.signals.coder import ATTENTIONS, Channel, Coder, CognitStream
+from apperceive.signals.identification import FORMS
 from apperceive.signals.training import train
 from apperceive.sparse.solver import as_dictionary
 from apperceive.statespace.covariance import as_covariance
+from apperceive.statespace.parameters import as_transition
 from apperceive.support.checks import (
     Array,
     Seed,
@@ -51,9 +53,11 @@ class Cognit(TransformerMixin, Model):
     alpha : float, "auto" or "activity"
         The price of an atom, in the data's units; under "adaptive", of an idle atom of unit norm.
         "auto" minimises an estimate of the frames' error. "activity" is the rule of section 6.6.
-    process_noise, measurement_noise : "auto", float, 1-D or 2-D array
-        Q and R as variances or covariances. "auto" is a scalar by maximum likelihood. An infinite
-        `process_noise` turns the filter off.
+    process_noise, measurement_noise : "auto", "diagonal", "full", float, 1-D or 2-D array
+        Q and R as variances or covariances. "auto" is a scalar by maximum likelihood; "diagonal"
+        and "full" are identified by EM (section 5.3). An infinite Q turns the filter off.
+    transition : "auto" or (n_atoms, n_atoms), optional
+        F, if codes move as z[t+1] = F z[t] + γ. "auto" is identified by EM.
     feedback_gain, persistence : float or "auto"
         Under "adaptive": how fast an atom's price falls with its energy, and the share of the
         price, from 0 to 1, that earlier frames can lift.
@@ -66,7 +70,7 @@ class Cognit(TransformerMixin, Model):
     Attributes
     ----------
     dictionary_ : (n_atoms, n_features)
-    alpha_, process_noise_, measurement_noise_, feedback_gain_, persistence_
+    alpha_, process_noise_, measurement_noise_, transition_, feedback_gain_, persistence_
         The settings in use.
     """
 
@@ -77,6 +81,7 @@ class Cognit(TransformerMixin, Model):
         "alpha_",
         "process_noise_",
         "measurement_noise_",
+        "transition_",
         "feedback_gain_",
         "persistence_",
         "complex_",
@@ -92,6 +97,7 @@ class Cognit(TransformerMixin, Model):
         process_noise: ArrayLike | str = "auto",
         measurement_noise: ArrayLike | str = "auto",
         *,
+        transition: ArrayLike | str | None = None,
         feedback_gain: float | str = "auto",
         persistence: float | str = "auto",
         n_batches: int = 400,
@@ -104,6 +110,7 @@ class Cognit(TransformerMixin, Model):
         self.alpha = alpha
         self.process_noise = process_noise
         self.measurement_noise = measurement_noise
+        self.transition = transition
         self.feedback_gain = feedback_gain
         self.persistence = persistence
         self.n_batches = n_batches
@@ -123,8 +130,10 @@ class Cognit(TransformerMixin, Model):
                 request = self._request(n_atoms, n_features)
                 n_batches = check_count(self.n_batches, "n_batches")
                 rng = as_generator(self.random_state)
-                coder = train(request, sequences, n_atoms, n_batches, rng, self.n_jobs)
+                coder = train(request.plain(), sequences, n_atoms, n_batches, rng, self.n_jobs)
                 atoms = coder.channel.atoms
+                if request.per_atom:
+                    coder = calibrate(request, sequences, atoms, self.n_jobs)
             else:
                 atoms = as_dictionary(self.dictionary, n_features).copy()
                 if self.n_atoms not in (None, len(atoms)):
@@ -173,6 +182,7 @@ class Cognit(TransformerMixin, Model):
             alpha=coder.alpha,
             process_noise=channel.process_noise,
             measurement_noise=channel.measurement_noise,
+            transition=channel.transition,
             feedback_gain=coder.feedback_gain,
             persistence=coder.persistence,
         )
@@ -182,9 +192,14 @@ class Cognit(TransformerMixin, Model):
         """Return the fitted settings in the form that does the coding."""
         check_is_fitted(self)
         atoms = self.dictionary_.astype(complex if complex_frames or self.complex_ else float)
-        channel = Channel(atoms, self.process_noise_, self.measurement_noise_)
+        channel = Channel(atoms, self.process_noise_, self.measurement_noise_, self.transition_)
         adaptive = self.attention_ == "adaptive"
         return Coder(channel, self.alpha_, adaptive, self.feedback_gain_, self.persistence_)
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        # A file with no transition holds a random walk.
+        return super()._from_state(state | {"fitted": {"transition_": None} | state["fitted"]})
 
     def _adopt(self, coder: Coder, attention: str, atoms: Array) -> Self:
         self.dictionary_ = atoms
@@ -192,6 +207,7 @@ class Cognit(TransformerMixin, Model):
         self.alpha_ = float(coder.alpha)
         self.process_noise_ = coder.channel.process_noise
         self.measurement_noise_ = coder.channel.measurement_noise
+        self.transition_ = coder.channel.transition
         self.feedback_gain_ = coder.feedback_gain
         self.persistence_ = coder.persistence
         self.complex_ = np.iscomplexobj(coder.channel.right)
@@ -205,8 +221,10 @@ class Cognit(TransformerMixin, Model):
 
         def covariance(name: str, size: int, *, definite: bool) -> ArrayLike | None:
             value = getattr(self, name)
-            if is_auto(value) or (not definite and np.isscalar(value) and value == np.inf):
-                return None if is_auto(value) else np.inf
+            if isinstance(value, str):
+                return None if check_choice(value, name, ("auto", *FORMS)) == "auto" else value
+            if not definite and np.isscalar(value) and value == np.inf:
+                return np.inf
             checked = as_covariance(value, name, size, definite=definite)
             return checked if checked.ndim else float(checked)
 
@@ -221,4 +239,20 @@ class Cognit(TransformerMixin, Model):
             covariance("measurement_noise", n_features, definite=True),
             number("feedback_gain"),
             persistence,
+            self._transition(n_atoms),
         )
+
+    def _transition(self, n_atoms: int) -> Array | str | None:
+        if self.transition is None:
+            return None
+        if isinstance(self.transition, str):
+            check_choice(self.transition, "transition", ["auto"])
+            return "full"
+        if self.dictionary is None:
+            raise ValueError('A given transition needs its dictionary. Give both, or use "auto".')
+        matrix = as_transition(self.transition)
+        if len(matrix) != n_atoms:
+            raise ValueError(
+                f"transition must have shape ({n_atoms}, {n_atoms}); got {matrix.shape}."
+            )
+        return matrix

@@ -23,6 +23,7 @@ from apperceive.statespace._lanes import (
     entry,
     gram,
     multiply,
+    section,
 )
 from apperceive.statespace._root import (
     ANY_FLAT,
@@ -67,7 +68,7 @@ def _start_root(b: Smoother, flat: Array, n: int) -> None:
         b.counts[ANY_FLAT] |= flat[i]
 
 
-@routine
+@section
 def _fold_carefully(work: Triangle, D: Floats, flat: Array, n_flat: int, n: int) -> None:
     rows, side = work.rows, len(D)
     for i in range(n):
@@ -81,7 +82,7 @@ def _fold_carefully(work: Triangle, D: Floats, flat: Array, n_flat: int, n: int)
     fold(rows, work.column, work.roles, work.floors, last)
 
 
-@routine
+@section
 def _retreat_root(
     b: Smoother, link: Floats, flat: Array, W: Floats, known: int, lag: Floats
 ) -> None:
@@ -103,7 +104,7 @@ def _retreat_root(
     b.counts[ANY_FLAT] = adopt(root, work, 0, n)
 
 
-@routine
+@section
 def _record(b: Smoother, W: Floats, known: int, covariance: Floats, unknown: Array) -> None:
     n, side, state_root = len(covariance), len(W), b.scratch[0]
     multiply(state_root, b.root.matrix, W, n, side, LEFT_UPPER + known)
@@ -116,6 +117,8 @@ def _record(b: Smoother, W: Floats, known: int, covariance: Floats, unknown: Arr
             for j in range(n):
                 unknown[j] |= b.work.flat[0, j] != 0
     gram(covariance, state_root, b.scratch[3], known > 0)
+    for j in range(n):  # Run back through a long first gap, a diffuse state can overflow.
+        unknown[j] |= not covariance[j, j] < np.inf
 
 
 @kernel

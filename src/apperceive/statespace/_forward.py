@@ -26,6 +26,7 @@ from apperceive.statespace._lanes import (
     entry,
     gram,
     multiply,
+    section,
 )
 from apperceive.statespace._root import (
     ANY_FLAT,
@@ -93,7 +94,7 @@ def set_floors(work: Triangle, root: Root, mapping: Floats, noise: Floats, stop:
         work.floors[j] = (_ROUNDING * work.floors[j]) ** 2
 
 
-@routine
+@section
 def _fold_carefully(f: Filter, stage: int, n: int, offset: int) -> None:
     work, root, mapping, noise = f.work, f.root, f.maps[stage], f.noises[stage]
     width, both = len(work.roles), offset + len(root.matrix)
@@ -112,7 +113,7 @@ def _fold_carefully(f: Filter, stage: int, n: int, offset: int) -> None:
     fold(work.rows, work.column, work.roles, work.floors, last)
 
 
-@routine
+@section
 def _advance_root(f: Filter, n: int, m: int) -> None:
     work, root, counts, stage = f.work, f.root, f.counts, min(f.counts[STEPS], 1)
     rows, roles, width, offset = work.rows, work.roles, len(work.roles), (m + 3) & -4
@@ -137,10 +138,12 @@ def _advance_root(f: Filter, n: int, m: int) -> None:
         if rows[j, j] != 0:
             constant -= np.log(rows[j, j]) + f.levels[LOG_NORMALISER]
             f.row[1, j] = 1 / rows[j, j]
+    for i in range(n):
+        constant += 0.0 * entry(root.matrix, i, i)  # NaN after an overflow
     f.levels[CONSTANT] = constant
 
 
-@routine
+@section
 def _record(f: Filter, tables: Tables, n: int, m: int) -> None:
     root, rows, place = f.root, f.work.rows, f.counts[ENTRIES]
     side, offset, flags = len(root.matrix), (m + 3) & -4, tables.flags[place]
@@ -185,6 +188,7 @@ def _absorb(f: Filter, y: Floats, state: Floats, s: int, n: int) -> float:
         size = abs(y[j]) + np.sqrt(f.work.floors[j]) / _ROUNDING
         for i in range(n):
             size += abs(state[s, i] * f.maps[min(f.counts[STEPS], 1), i, j])
+            size += abs(row[0, ((m + 3) & -4) + i] * f.maps[0, i, j])
         if abs(surprise) > _CONTRADICTION * size:
             f.counts[FAULT] = IMPOSSIBLE
     return energy

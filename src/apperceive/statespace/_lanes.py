@@ -7,19 +7,24 @@ padded with zeros to a multiple of four rows and columns. Nothing checks an inde
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
 from apperceive.support.checks import Floats
-from apperceive.support.jit import kernel, routine
+from apperceive.support.jit import OPTIONS, kernel, routine
 
 # What a product may leave out.
 # They are NumPy integers, since Numba would compile a kernel afresh for each literal.
 LEFT_UPPER, LEFT_LOWER, RIGHT_UPPER, UPPER_HALF = map(np.int64, (1, 2, 4, 8))
 
 _FUSED = ("contract",)
+
+# For a large part of a kernel in the same file. As a `routine`, it would be compiled once alone,
+# with all that it calls, and then again inside the kernel.
+section: Any = numba.njit(inline="always", **OPTIONS)
 
 
 class _Lanes(types.Type):

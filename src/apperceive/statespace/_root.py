@@ -34,7 +34,8 @@ class Root(NamedTuple):
 def make_root(size: int) -> Root:
     """Return a root of zeros."""
     side = padded(size)
-    return Root(zeros(side, side), np.zeros(side, np.bool_), zeros(side, side))
+    matrix, anchor = zeros(2, side, side)
+    return Root(matrix, np.zeros(side, np.bool_), anchor)
 
 
 @routine

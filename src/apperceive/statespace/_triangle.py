@@ -58,7 +58,7 @@ def make_triangle(roles: Array, units: Floats, n_loose: int) -> Triangle:
     width = len(roles)
     n_rows, stride = 2 * width + n_loose + 4, width + 4 * (width % 16 == 0)  # Spread cache sets.
     flat, bounds = np.zeros((2, 2 * n_loose, width))
-    rows, column = zeros(n_rows, stride), zeros(1, n_rows)
+    rows, column = zeros(n_rows, stride), np.zeros((1, n_rows))
     return Triangle(rows, column, roles.astype(np.int8), np.zeros(width), flat, bounds, units)
 
 

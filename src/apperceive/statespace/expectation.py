@@ -41,35 +41,33 @@ def expect(parameters: Parameters, data: Sequences, run: Run) -> Moments:
     """Return the sums under the smoother's posterior."""
     assert isinstance(run.tables, Smoothed)
     covariances, lagged, _ = run.tables
-
-    def total(table: Array, entries: Indices) -> Array:
-        counts = np.bincount(entries, minlength=len(table)).astype(float)
-        return complex_matrices(np.tensordot(counts, table, 1), data.is_complex)
-
     p, index = parameters, run.index.ravel()
     z = np.concatenate([run.means, data.controls], axis=2).reshape(len(index), -1)
     left = (data.lengths[:, None] - np.arange(run.index.shape[1])).ravel()
+    n_missing = np.einsum("stm->st", data.missing, dtype=np.int64).ravel()
+    F, H, begun = p.transition, p.observation, data.lengths > 0
+    moves, seen = np.flatnonzero(left > 1), np.flatnonzero((left > 0) & (n_missing < len(H)))
 
-    moves, F = np.flatnonzero(left > 1), p.transition
-    before, lag = total(covariances, index[moves]), total(lagged, index[moves])
+    spans = index[moves], index[moves + 1], index[seen], run.index[begun, 0]
+    counts = np.array([np.bincount(span, minlength=len(lagged)) for span in spans], float)
+    before, after, inside, first = complex_matrices(
+        np.tensordot(counts, covariances, 1), data.is_complex
+    )
+    lag = complex_matrices(np.tensordot(counts[0], lagged, 1), data.is_complex)
+
     sources, cross = z.take(moves, axis=0), lag - F @ before
     jumps = z[:, : len(F)].take(moves + 1, axis=0) - sources @ np.hstack([F, p.control]).T
-    spread = total(covariances, index[moves + 1]) - lag @ adjoint(F) - F @ adjoint(cross)
+    spread = after - lag @ adjoint(F) - F @ adjoint(cross)
     dynamics = _regression(sources, jumps, before, cross, spread)
 
-    H = p.observation
-    n_missing = np.einsum("stm->st", data.missing, dtype=np.int64).ravel()
-    seen = np.flatnonzero((left > 0) & (n_missing < len(H)))
-    sources, inside = z.take(seen, axis=0), total(covariances, index[seen])
+    sources = z.take(seen, axis=0)
     errors = data.samples.reshape(len(z), -1).take(seen, axis=0)
     errors -= sources @ np.hstack([H, p.feedthrough]).T
     cross, spread = _fill_gaps(p, errors, n_missing[seen], covariances, index[seen])
     spread += H @ inside @ adjoint(H) - cross @ adjoint(H) - H @ adjoint(cross)
     sensors = _regression(sources, errors, inside, cross - H @ inside, spread)
 
-    begun = data.lengths > 0
-    first = total(covariances, run.index[begun, 0]) / begun.sum()
-    return Moments(dynamics, sensors, run.means[begun, 0], first)
+    return Moments(dynamics, sensors, run.means[begun, 0], first / begun.sum())
 
 
 def _regression(z: Array, r: Array, xx: Array, rx: Array, rr: Array) -> Regression:

@@ -80,10 +80,11 @@ def smooth_sequences(parameters: Parameters, data: Sequences) -> SmoothedPosteri
     )
 
 
-def information_matrices(tables: Tables, n: int, is_complex: bool) -> Array:
-    """Return J for each root in the tables, for n states."""
-    size = n * (1 + is_complex)
-    roots, flat = tables.factors[:, 0, :size, :size], tables.flags[:, 0, :size]
+def information_matrices(roots: Floats, flat: Array, means: Array) -> Array:
+    """Return J for each padded root with its flat rows, in the size and type of `means`."""
+    is_complex = np.iscomplexobj(means)
+    size = means.shape[-1] * (1 + is_complex)
+    roots, flat = roots[:, :size, :size], flat[:, :size]
     if not roots.diagonal(axis1=1, axis2=2).all():
         raise ValueError(
             "Some combination of the states is known exactly, so its information is infinite. "
@@ -97,7 +98,7 @@ def inform_sequences(parameters: Parameters, data: Sequences) -> InformationPost
     """Return the filter's posterior in information form."""
     run = run_filter(parameters, data, "roots")
     assert isinstance(run.tables, Tables)
-    matrices = information_matrices(run.tables, run.means.shape[2], data.is_complex)
+    matrices = information_matrices(run.tables.factors[:, 0], run.tables.flags[:, 0], run.means)
     vectors, steps = np.empty_like(run.means), max(1, 2**20 // matrices[0].size // len(run.index))
     for start in range(0, run.index.shape[1], steps):
         part = np.s_[:, start : start + steps]

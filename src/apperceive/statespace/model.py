@@ -1,7 +1,7 @@
 """The linear Gaussian state-space model."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -94,8 +94,10 @@ class LinearGaussian:
         )
 
     def _adopt(self, parameters: Parameters) -> "LinearGaussian":
-        shown: dict[str, Any] = vars(parameters).copy()
-        diffuse = shown.pop("diffuse")
+        shown: dict[str, Any] = {
+            field.name: getattr(parameters, field.name) for field in fields(self)
+        }
+        diffuse = parameters.diffuse
         shown["initial_cov"] = np.where(np.diag(diffuse), np.inf, parameters.initial_cov)
         for array in shown.values():
             array.flags.writeable = False

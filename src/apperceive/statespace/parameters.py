@@ -1,6 +1,7 @@
 """The matrices of a model, checked, and their real form."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +24,7 @@ class Parameters:
     control: Array  # (n_states, n_controls); there may be no columns
     feedthrough: Array  # (n_sensors, n_controls)
 
-    @property
+    @cached_property
     def is_complex(self) -> bool:
         """Whether any matrix is."""
         return working_type(*(getattr(self, field.name) for field in fields(self))).kind == "c"

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apperceive.statespace.covariance import colour, mean_variance, whiten
+from apperceive.statespace.covariance import colour, hermitian, mean_variance, whiten
 from apperceive.support.checks import Array, Floats, for_kernel, working_type
 from apperceive.support.jit import kernel
 
@@ -36,6 +36,7 @@ class Information:
     left: Array  # (n_states, n_modes)
     weights: Floats  # (n_frames, n_modes)
     vectors: Array  # (n_frames, n_modes)
+    right: Array | None = None  # (n_modes, n_states), in the place of Bᴴ if it is given
 
 
 def steady_information(mode_noise: Floats) -> Floats:
@@ -155,7 +156,7 @@ class RandomWalkFilter:
             before = self._j if self._j.ndim == 2 else np.diag(self._j)
             spread = identity + model.mode_noise[:, None] * before
             kept = np.linalg.solve(spread.T, np.vstack([before, self._psi]).T).T
-            J, psi = J + (kept[:-1] + kept[:-1].conj().T) / 2, psi + kept[-1]
+            J, psi = J + hermitian(kept[:-1]), psi + kept[-1]
 
         gains = np.linalg.norm(model.basis, axis=0)
         effect = abs(J) * np.outer(gains, gains)

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from apperceive.statespace.parameters import Parameters, real_vectors
 from apperceive.support.checks import Array, Floats, Indices, as_numbers, float_type, working_type
 
+_TRANSIENT = 256  # Steps that a filter usually settles within.
+
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
@@ -36,13 +38,15 @@ class Sequences:
     @cached_property
     def groups(self) -> list[tuple[Indices, int]]:
         """The sets of sequences that have the same gaps, each with its length."""
+        if len(self.lengths) == 1:
+            return [(np.zeros(1, np.int64), self.lengths.item())]
         groups = defaultdict(list)
         gaps = np.packbits(self.missing.reshape(len(self.lengths), -1), axis=1)
         for number, length in enumerate(self.lengths.tolist()):
             groups[length, gaps[number].tobytes()].append(number)
         return [(np.array(members, np.int64), length) for (length, _), members in groups.items()]
 
-    @cached_property
+    @property
     def most_entries(self) -> int:
         """How many covariances there are if none repeats."""
         return max(sum(length for _, length in self.groups), 1)
@@ -50,19 +54,22 @@ class Sequences:
     @cached_property
     def likely_entries(self) -> int:
         """A guess at how many distinct covariances there are: a transient for each change."""
+        if self.samples.shape[1] <= _TRANSIENT:
+            return self.most_entries
         changes = np.count_nonzero(self.missing[:, 1:] != self.missing[:, :-1])
-        return min(256 * (len(self.groups) + changes), self.most_entries)
+        return min(_TRANSIENT * (len(self.groups) + changes), self.most_entries)
 
     def whole(self) -> Self:
         """Return the batch with the padding of its shorter sequences as missing samples."""
+        if not self.batched:
+            return self
         return replace(self, lengths=np.full_like(self.lengths, self.samples.shape[1]))
 
     def real_form(self, parameters: Parameters) -> tuple[Floats, Floats]:
         """Return the samples less the controls' share, and the drift into each step, if any."""
         samples, drifts = self.samples, self.noise
-        if parameters.feedthrough.any():
+        if self.controls.size:
             samples = samples - self.controls @ parameters.feedthrough.T
-        if parameters.control.any():
             pushes = self.controls[:, :-1] @ parameters.control.T
             drifts = np.pad(pushes, [(0, 0), (1, 0), (0, 0)]) + (0 if drifts is None else drifts)
         if self.is_complex and self.missing.any():
@@ -93,7 +100,7 @@ def as_sequences(
 def as_controls(parameters: Parameters, controls: ArrayLike | None, lengths: Indices) -> Array:
     """Return a row of inputs for each step. Sequences may share one series of them."""
     n_controls = count_controls(parameters, controls)
-    shape = (len(lengths), lengths.max(), n_controls)
+    shape = (len(lengths), max(lengths.tolist()), n_controls)
     if controls is None:
         return np.empty(shape)
     inputs, given, batched = _as_batch(controls, "controls", n_controls, gaps=False)

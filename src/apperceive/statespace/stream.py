@@ -1,6 +1,6 @@
 """The filter, one sample at a time."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numba
 import numpy as np
@@ -10,7 +10,7 @@ from apperceive.statespace._forward import TOO_LARGE, forward
 from apperceive.statespace._root import ANY_FLAT, ENTRIES, FAULT
 from apperceive.statespace.inference import mark_unknown, unknown_states
 from apperceive.statespace.parameters import Parameters, complex_matrices
-from apperceive.statespace.recursion import Keep, Recursion
+from apperceive.statespace.preparation import Keep, Recursion
 from apperceive.statespace.results import Estimate
 from apperceive.statespace.sequences import count_controls
 from apperceive.support.checks import Array, as_numbers, float_type
@@ -20,6 +20,9 @@ _MISSING = complex(np.nan, np.nan)
 
 class Stepper:
     """The filter's kernel with buffers for one step of one sequence."""
+
+    # The compiled function itself, since typing its arguments on each call costs more than a step.
+    _forward: ClassVar[Any] = None
 
     def __init__(self, parameters: Parameters, is_complex: bool, keep: Keep) -> None:
         self.recursion = recursion = Recursion(parameters, is_complex, keep)
@@ -33,7 +36,6 @@ class Stepper:
         self._bind()
 
     def _bind(self) -> None:
-        """Pick the compiled function once, since typing its arguments costs more than a step."""
         self._arguments = (
             self.recursion.filter,
             self.tables,
@@ -47,11 +49,12 @@ class Stepper:
             0,
             1,
         )
-        signature = tuple(map(numba.typeof, self._arguments))
-        self._forward = forward.compile(signature)  # type: ignore[attr-defined]
+        if Stepper._forward is None:
+            signature = tuple(map(numba.typeof, self._arguments))
+            Stepper._forward = forward.compile(signature)  # type: ignore[attr-defined]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_arguments": None, "_forward": None}
+        return vars(self) | {"_arguments": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
