@@ -64,8 +64,9 @@ def test_json_holds_the_librarys_answer(run, item, evidence, method):
 
 
 def test_a_run_that_does_not_converge_says_so(run):
-    status, out, _ = run("--method", "loopy", "--max-iterations", "1")
+    status, out, err = run("--method", "loopy", "--max-iterations", "1")
     assert status == 0
+    assert "did not converge" in err
     assert "NOT converged after 1 iteration," in out
 
 

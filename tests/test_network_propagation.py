@@ -115,12 +115,20 @@ def frustrated():
     return network, dict.fromkeys(list(network)[4:], "yes")
 
 
-def test_a_run_that_oscillates_says_so_and_damping_settles_it():
+def test_a_run_that_oscillates_says_so():
     network, evidence = frustrated()
     result = network.propagate(evidence, schedule="complete", max_iterations=200)
     assert (result.converged, result.exact, result.n_iterations) == (False, False, 200)
     assert result.change > 0.5
     assert "NOT converged after 200 iterations" in repr(result)
+
+
+def test_the_default_damps_a_run_that_would_not_settle(recordings):
+    network = read_network(recordings / "networks" / "link.bif")
+    parents = {parent for name in network for parent in network[name].parents}
+    evidence = network.sample(10, 3).iloc[1].drop(list(parents))
+    assert not network.propagate(evidence, damping=0).converged
+    assert network.propagate(evidence).converged
 
 
 def test_messages_that_grow_without_end_stay_finite():

@@ -49,7 +49,8 @@ class Beliefs(Mapping[str, Distribution]):
     def __getitem__(self, name: str) -> Distribution:
         variable = self._number(name)
         values = self._probabilities[self._layout.states_of[variable]].tolist()
-        result = Distribution(zip(self._layout.nodes[variable].states, values, strict=True))
+        # A keyword would put zip on its slow path, which shows when all beliefs are read.
+        result = Distribution(zip(self._layout.nodes[variable].states, values))  # noqa: B905
         result.variable = name
         return result
 

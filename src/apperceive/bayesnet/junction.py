@@ -160,6 +160,7 @@ def _rules(n: int) -> Iterator[tuple[bool, float, Floats]]:
 
 
 def _in_words(n_bytes: float) -> str:
+    n_bytes = float(f"{n_bytes:.3g}")
     power = min(max(int(math.log10(n_bytes)) // 3, 0), 5)
     return f"{n_bytes / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
 

@@ -51,8 +51,6 @@ def infer(
     json: options.Json = False,
 ) -> None:
     """Print the probability of every state, given the evidence."""
-    import warnings
-
     from apperceive.bayesnet import read_network
     from apperceive.reports.network_summary import Answer
     from apperceive.support.checks import check_choice, check_positive
@@ -88,10 +86,8 @@ def infer(
             write_report(report, answer)
     typer.echo(answer.to_json(report) if json else answer.to_text(report))
     if not beliefs.converged:
-        warnings.warn(
-            "Loopy propagation did not converge. Try --damping 0.8 or more --max-iterations.",
-            stacklevel=1,
-        )
+        advice = "Try --damping 0.8, or more --max-iterations."
+        typer.echo(f"Warning: Loopy propagation did not converge. {advice}", err=True)
 
 
 def _findings(items: list[str], network: "Network") -> dict[str, Any]:
