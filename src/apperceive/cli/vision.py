@@ -1,5 +1,174 @@
 """The `vision` commands."""
 
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from apperceive.cli import options
+from apperceive.cli.options import _option, file_argument
+
 app = typer.Typer(help="Learn, see and imagine shapes.", no_args_is_help=True)
+
+Model = Annotated[
+    Path | None, _option("FILE", "A model from `vision learn`. [default: 60 built-in shapes]")
+]
+MaxTilt = Annotated[
+    float | None,
+    _option(
+        "DEGREES",
+        "The largest tilt of an object; 180 is any angle. [default: the model's, or 30]",
+        min=0,
+        max=180,
+    ),
+]
+Mirror = Annotated[
+    bool | None,
+    typer.Option("--mirror/--no-mirror", help="Allow mirror images. [default: the model's, or no]"),
+]
+
+
+@app.command()
+def learn(
+    folder: Annotated[
+        Path, file_argument("FOLDER", "A folder of class folders, or of one image a class.")
+    ],
+    model: Annotated[Path, file_argument("MODEL", "The .npz file to write.")],
+    add: Annotated[bool, typer.Option("--add", help="Keep what MODEL has already learnt.")] = False,
+    max_tilt: MaxTilt = None,
+    mirror: Mirror = None,
+    json: options.Json = False,
+) -> None:
+    """Learn shapes from images, each a figure on a plain background.
+
+    A class is named after its folder, or after its file less the suffix.
+    """
+    from apperceive.cli import files
+    from apperceive.cli import vision_inputs as inputs
+    from apperceive.reports.percept_summary import Lesson
+    from apperceive.support.progress import show_progress
+    from apperceive.vision import Cortex
+    from apperceive.vision.folders import find_classes
+
+    listing = find_classes(folder)
+    inputs.check_outputs([model], files.MODEL_SUFFIXES, listing.paths)
+    if add and not model.exists():
+        raise ValueError(f"There is no {model} to add to. Leave out --add to make it.")
+    inputs.name_skipped(listing)
+    with show_progress():
+        cortex = inputs.with_poses(inputs.open_cortex(model) if add else Cortex(), max_tilt, mirror)
+        labels = inputs.labels_like(listing.labels, cortex) if add else listing.labels
+        cortex.partial_fit(listing.paths, labels).save(model)
+    lesson = Lesson(folder, model, cortex, labels, listing.skipped)
+    typer.echo(lesson.to_json() if json else lesson.to_text())
+
+
+@app.command()
+def see(
+    images: Annotated[
+        list[Path], file_argument("IMAGE...", "PNG, JPEG, GIF, BMP or TIFF files, or folders.")
+    ],
+    model: Model = None,
+    max_tilt: MaxTilt = None,
+    mirror: Mirror = None,
+    prior: Annotated[
+        list[str] | None,
+        _option(
+            "LABEL=W",
+            "Expect a class: W is its probability or, above 1, its weight against 1 for each other "
+            "class. Repeat for more.",
+        ),
+    ] = None,
+    where: Annotated[
+        str | None,
+        _option("X,Y[,SPREAD]", "Expect an object's centre here, in pixels from the top left."),
+    ] = None,
+    video: Annotated[
+        bool,
+        typer.Option("--video", help="Follow objects through the images, in order of their names."),
+    ] = False,
+    out: Annotated[
+        Path | None,
+        _option("FILE", "Write the percept as .npz or .mat; several images get a file each."),
+    ] = None,
+    jobs: options.Jobs = None,
+    report: options.Report = None,
+    json: options.Json = False,
+) -> None:
+    """Name the objects in images, and complete their contours."""
+    from apperceive.cli import files, vision_seeing
+    from apperceive.cli import vision_inputs as inputs
+    from apperceive.reports import percept_summary
+    from apperceive.support.progress import show_progress
+    from apperceive.vision.cortex.percept import PERCEPT_SUFFIXES
+    from apperceive.vision.folders import find_images
+
+    place = inputs.numbers(where, "--where", "X,Y", "X,Y,SPREAD")
+    listing = find_images(images)
+    shots = vision_seeing.plan(listing.paths, out, video=video, report=report is not None)
+    inputs.check_outputs([shot.output for shot in shots], PERCEPT_SUFFIXES, [*listing.paths, model])
+    inputs.check_outputs([report], files.PAGE_SUFFIXES, [*listing.paths, model])
+    inputs.name_skipped(listing)
+    with show_progress():
+        cortex = inputs.with_poses(inputs.open_cortex(model), max_tilt, mirror)
+        priors: dict[str, Any] = {"prior": inputs.class_prior(prior, cortex), "where": place}
+        sightings = vision_seeing.look(cortex, shots, priors, video=video, n_jobs=jobs)
+        if report:
+            from apperceive.reports.percepts import write_report
+
+            write_report(report, sightings, inputs.describe(cortex, model), video=video)
+    typer.echo(
+        percept_summary.to_json(sightings) if json else percept_summary.to_text(sightings, report)
+    )
+
+
+@app.command()
+def imagine(
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="The class to imagine.")],
+    model: Model = None,
+    frame: Annotated[
+        str | None, _option("WIDTH[,HEIGHT]", "The picture's size in pixels. [default: 160]")
+    ] = None,
+    size: Annotated[
+        float | None, _option("PIXELS", "The shape's longer side. [default: 0.6 of the frame]")
+    ] = None,
+    centre: Annotated[
+        str | None, _option("X,Y", "The shape's centre. [default: the frame's]")
+    ] = None,
+    angle: Annotated[float, _option("DEGREES", "Turn it anticlockwise. [default: 0]")] = 0.0,
+    example: Annotated[
+        int, _option("N", "Which of the class's images, counted from 0. [default: 0]", min=0)
+    ] = 0,
+    out: Annotated[
+        Path | None, _option("FILE", "Write the contour as .png, or the percept as .npz or .mat.")
+    ] = None,
+    report: options.Report = None,
+    json: options.Json = False,
+) -> None:
+    """Draw a class from its label alone, by feedback with no image.
+
+    With no --out, --report or --json, it is sketched in the terminal.
+    """
+    from apperceive.cli import files
+    from apperceive.cli import vision_inputs as inputs
+    from apperceive.reports import percept_imagery
+    from apperceive.support.progress import show_progress
+
+    pose = inputs.pose(frame, size, centre, angle)
+    inputs.check_outputs([out], percept_imagery.SUFFIXES, [model])
+    inputs.check_outputs([report], files.PAGE_SUFFIXES, [model])
+    with show_progress():
+        cortex = inputs.open_cortex(model)
+        percept = cortex.imagine(inputs.learnt(label, cortex), example=example, **pose)
+        if not percept.contours.any():
+            raise ValueError(
+                "No contour falls inside the frame. Change --centre, --size or --frame."
+            )
+        if out:
+            percept_imagery.save(out, percept)
+        if report:
+            from apperceive.reports.percepts import write_imagery
+
+            write_imagery(report, percept, inputs.describe(cortex, model))
+    summarise = percept_imagery.to_json if json else percept_imagery.to_text
+    typer.echo(summarise(percept, out, report))

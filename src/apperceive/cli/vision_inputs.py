@@ -1,0 +1,137 @@
+"""What the `vision` commands are given: models, labels, priors, poses and names of outputs."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from apperceive.cli.files import check_output
+from apperceive.models import load
+from apperceive.reports.percept_summary import CREDIT, counted
+from apperceive.support.checks import check_positive
+from apperceive.vision import Cortex, stimuli
+from apperceive.vision.cortex.priors import make_prior
+from apperceive.vision.folders import Listing, as_label
+
+_MOST_ZOOM = 10
+
+
+def open_cortex(path: Path | None) -> Cortex:
+    """Load a model file that `vision learn` wrote or, given none, learn the built-in shapes."""
+    if path is None:
+        return Cortex().fit(*stimuli.shapes())
+    model = load(path)
+    if not isinstance(model, Cortex):
+        raise ValueError(
+            f"{path} holds a {model.kind}, which does not take images. Make a model with "
+            "`apperceive vision learn`."
+        )
+    return model
+
+
+def with_poses(cortex: Cortex, max_tilt: float | None, mirror: bool | None) -> Cortex:
+    """Return the model with those of its limits changed that are given."""
+    if max_tilt is not None:
+        cortex.max_tilt = check_positive(max_tilt, "--max-tilt", or_zero=True)
+    if mirror is not None:
+        cortex.mirror = mirror
+    return cortex
+
+
+def describe(cortex: Cortex, path: Path | None) -> str:
+    """Return the sentence with which a report says what the model knew."""
+    if path is None:
+        return f"The model knows the {len(cortex.classes_)} built-in shapes. {CREDIT}"
+    return f"The model {path.name} knows {counted(len(cortex.classes_), 'class')}."
+
+
+def name_skipped(listing: Listing) -> None:
+    """Say on standard error what was passed over in the folders."""
+    for path, reason in listing.skipped.items():
+        typer.echo(f"Skipped {as_label(path)}: {reason}.", err=True)
+
+
+def check_outputs(
+    outputs: Iterable[Path | None], suffixes: tuple[str, ...], inputs: Iterable[Path | None]
+) -> None:
+    """Refuse any output that cannot be written or is an input, in time linear in their numbers."""
+    known = {_identity(path): path for path in inputs if path and path.exists()}
+    for path in filter(None, outputs):
+        check_output(path, suffixes, known.get(_identity(path)) if path.exists() else None)
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def learnt(text: str, cortex: Cortex) -> Hashable:
+    """Return the class that is written as `text`, and refuse a text that names none."""
+    classes = {as_label(label): label for label in cortex.classes_.tolist()}
+    make_prior({as_label(text): 1}, None, list(classes), ())
+    return classes[as_label(text)]
+
+
+def labels_like(names: Sequence[str], cortex: Cortex) -> list[Any]:
+    """Return the names of files or folders as labels of the kind that a model already has."""
+    classes = {as_label(label): label for label in cortex.classes_.tolist()}
+    kind = type(cortex.classes_[0].item())
+    try:
+        return [classes[name] if name in classes else kind(name) for name in names]
+    except ValueError as error:
+        raise ValueError(
+            f"The model's classes are numbers, so new ones must be named by numbers too: {error}."
+        ) from None
+
+
+def class_prior(items: Sequence[str] | None, cortex: Cortex) -> dict[Hashable, float] | None:
+    """Read each LABEL=W. A label may itself hold `=`."""
+    prior: dict[Hashable, float] = {}
+    for item in items or ():
+        name, sign, text = item.rpartition("=")
+        if not sign or len(weights := _floats(text)) != 1 or weights[0] < 0:
+            raise ValueError(
+                f"--prior must be LABEL=W, where W is a number from 0 up, as in cat=0.8; got "
+                f"{item!r}. Give each class its own --prior."
+            )
+        if prior.setdefault(learnt(name.strip(), cortex), weights[0]) != weights[0]:
+            raise ValueError(f"The prior on {name!r} is given twice, and differs. Keep one.")
+    make_prior(prior or None, None, cortex.classes_.tolist(), ())
+    return prior or None
+
+
+def numbers(text: str | None, option: str, *forms: str) -> list[float] | None:
+    """Read numbers with commas between them, as many as in one of `forms`."""
+    if text is None:
+        return None
+    if len(values := _floats(text)) not in [len(form.split(",")) for form in forms]:
+        raise ValueError(f"{option} must be {' or '.join(forms)}, in pixels; got {text!r}.")
+    return values
+
+
+def _floats(text: str) -> list[float]:
+    """Return the finite numbers in a list of them, or none if it holds anything else."""
+    try:
+        values = [float(word) for word in text.strip("()[] ").split(",")]
+    except ValueError:
+        return []
+    return values if all(map(math.isfinite, values)) else []
+
+
+def pose(frame: str | None, size: float | None, centre: str | None, angle: float) -> dict[str, Any]:
+    """Return the options of `imagine` as the arguments of `Cortex.imagine`."""
+    if not math.isfinite(angle):
+        raise ValueError(f"--angle must be a finite number of degrees; got {angle}.")
+    sides = numbers(frame and frame.replace("x", ","), "--frame", "WIDTH", "WIDTH,HEIGHT") or [160]
+    if any(side < 1 or side % 1 for side in sides):
+        raise ValueError(f"--frame must be in whole pixels, at least 1; got {frame!r}.")
+    if size is not None and check_positive(size, "--size") > _MOST_ZOOM * max(sides):
+        raise ValueError(f"--size must be at most {_MOST_ZOOM} times the frame; got {size:g}.")
+    return {
+        "frame": (int(sides[-1]), int(sides[0])),
+        "size": size,
+        "centre": numbers(centre, "--centre", "X,Y"),
+        "angle": angle,
+    }
