@@ -1,7 +1,8 @@
 """Reading a signal from a file of any known format."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -16,7 +17,7 @@ from .wav_files import read_wav
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SIGNAL_SUFFIXES = (".npy", ".npz", ".mat", ".wav", *TEXT_SUFFIXES)
-_LIST_VARIABLES = {".npy": list_npy, ".npz": list_npz, ".mat": list_mat}
+LIST_VARIABLES = {".npy": list_npy, ".npz": list_npz, ".mat": list_mat}
 
 
 def read_signal(
@@ -58,20 +59,27 @@ def read_signal(
     path = Path(path)
     if decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be '.' or ','; got {decimal!r}.")
-    try:
-        if not path.is_file():
-            raise SignalFileError("it is not a file." if path.exists() else "it does not exist.")
+    with opening(path):
         suffix = check_suffix(path, SIGNAL_SUFFIXES)
         if variable and suffix not in (".npz", ".mat"):
             raise SignalFileError("only .npz and .mat files have a --variable. Try --columns.")
-        if not path.stat().st_size:
-            raise SignalFileError("it is empty.")
-        with path.open("rb") as file:
+        with path.open("rb") as file, expecting(suffix):
             layout = _read_layout(file, suffix, variable, iq, decimal)
         if isinstance(columns, str):
             is_name = any(column.name == columns for column in layout.columns)
             columns = [columns] if is_name else [name.strip() for name in columns.split(",")]
         return replace(assemble(layout, columns, iq), path=path.resolve())
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    """Check that there is a file to read, and turn a fault into a ValueError that names it."""
+    try:
+        if not path.is_file():
+            raise SignalFileError("it is not a file." if path.exists() else "it does not exist.")
+        if not path.stat().st_size:
+            raise SignalFileError("it is empty.")
+        yield
     except SignalFileError as error:
         raise ValueError(f"Cannot read {path}: {error}") from error.__cause__
     except OSError as error:
@@ -88,10 +96,16 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> str:
 def _read_layout(
     file: IO[bytes], suffix: str, variable: str | None, iq: bool | None, decimal: str | None
 ) -> Layout:
+    if suffix in LIST_VARIABLES:
+        return layout_of_variables(LIST_VARIABLES[suffix](file), variable, iq)
+    return read_wav(file) if suffix == ".wav" else read_text(file, decimal)
+
+
+@contextmanager
+def expecting(suffix: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file of this format into one kind of fault."""
     try:
-        if suffix in _LIST_VARIABLES:
-            return layout_of_variables(_LIST_VARIABLES[suffix](file), variable, iq)
-        return read_wav(file) if suffix == ".wav" else read_text(file, decimal)
+        yield
     except (SignalFileError, ImportError):
         raise
     except MemoryError as error:

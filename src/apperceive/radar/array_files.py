@@ -1,0 +1,99 @@
+"""Recordings in NumPy, MATLAB and text files, on top of the readers of signal files."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+
+from apperceive.radar.recording import Recording
+from apperceive.support.checks import Array
+from apperceive.support.signal_files.channels import assemble, join_parts
+from apperceive.support.signal_files.names import iq_pairs, rate_key, words
+from apperceive.support.signal_files.reading import LIST_VARIABLES
+from apperceive.support.signal_files.records import Layout, SignalFile, SignalFileError
+from apperceive.support.signal_files.text_reader import read_text
+from apperceive.support.signal_files.variables import Variable, layout_of_variables
+
+_RANGES = {"range", "ranges", "rangem", "rangesm", "rangeaxis"}
+_CARRIERS = {"carrier", "carrierfrequency", "fc", "rffrequency", "centerfrequency", "centerfreq"}
+_POLAR = {"amplitude", "amp", "magnitude", "mag", "abs", "power", "phase", "angle", "db"}
+
+
+def read_arrays(file: IO[bytes], suffix: str, variable: str | None, iq: bool | None) -> Recording:
+    """Read a .npy, .npz or .mat file, with the variables that give its PRF, carrier and ranges."""
+    variables = LIST_VARIABLES[suffix](file)
+    numeric = {name: found for name, found in variables.items() if found.is_numeric}
+    range_name = next((n for n in numeric if rate_key(n) in _RANGES and n != variable), None)
+    ranges = None if range_name is None else numeric[range_name].read().ravel()
+    others = {n: _joined(found) for n, found in variables.items() if n != range_name}
+    # Vectors such as each pulse's azimuth do not compete with a larger array.
+    largest = max((found.size for found in others.values() if found.is_numeric), default=0)
+    main = [name for name, found in others.items() if found.is_numeric and found.size == largest]
+    wanted = variable or (main[0] if len(main) == 1 else None)
+    wanted = wanted or (",".join(main) if len(main) == 2 and iq_pairs(main) else None)
+    signal = _complex_signal(layout_of_variables(others, wanted, iq), iq)
+    samples = signal.samples.reshape(len(signal.samples), -1)
+    if ranges is not None and len(ranges) != samples.shape[1]:
+        if len(ranges) != len(samples):
+            raise SignalFileError(
+                f"its {len(ranges)} ranges fit neither axis of its samples, {samples.shape}."
+            )
+        samples = samples.T
+    scalars = _scalars(signal.layout.variables)
+    prf = scalars.get("prf") or (1 / scalars["pri"] if "pri" in scalars else signal.sample_rate)
+    return Recording(samples, prf, _carrier(scalars), ranges)
+
+
+def read_columns(file: IO[bytes], iq: bool | None, decimal: str | None) -> Recording:
+    """Read a text table of I and Q columns, or of complex numbers."""
+    signal = _complex_signal(read_text(file, decimal), iq)
+    return Recording(signal.samples, signal.sample_rate)
+
+
+def _joined(variable: Variable) -> Variable:
+    """Make an array of three axes, whose last or first holds I and Q, into a complex matrix."""
+    shape = variable.shape
+    if len(shape) != 3 or 2 not in (shape[0], shape[-1]) or 1 in shape:
+        return variable
+    axis = 2 if shape[-1] == 2 else 0
+
+    def load() -> Array:
+        array = variable.read()
+        return array if np.iscomplexobj(array) else join_parts(list(np.moveaxis(array, axis, 0)))
+
+    return replace(variable, shape=shape[:axis] + shape[axis + 1 :], load=load)
+
+
+def _complex_signal(layout: Layout, iq: bool | None) -> SignalFile:
+    """Return the complex channels, and leave out real columns beside them."""
+    signal = assemble(layout, None, iq)
+    columns = [column for column in signal.layout.columns if column.channel is not None]
+    if channels := sorted({c.channel or 0 for c in columns if c.part != "real"}):
+        samples = signal.samples.reshape(len(signal.samples), -1)
+        return replace(signal, samples=samples[:, channels] if samples.shape[1] > 1 else samples)
+    names = {word for column in columns for word in words(column.name)}
+    if len(columns) == 2 and _POLAR.isdisjoint(names):
+        return assemble(layout, None, True)
+    remedy = "If they are pairs, I then Q, say so with --iq." if len(columns) % 2 == 0 else ""
+    raise SignalFileError(
+        "expected complex samples, two columns of I and Q, or columns named I and Q; it has "
+        f"{len(columns)} of real numbers. {remedy or 'Amplitudes alone hold no Doppler.'}"
+    )
+
+
+def _scalars(variables: Mapping[str, Array]) -> dict[str, float]:
+    return {
+        rate_key(name): float(value.item())
+        for name, value in variables.items()
+        if value.size == 1 and value.dtype.kind in "iuf" and 0 < value.item() < np.inf
+    }
+
+
+def _carrier(scalars: Mapping[str, float]) -> float | None:
+    """Return the carrier in Hz. No radar's is under 1 MHz, so a small number is in MHz or GHz."""
+    for key, value in scalars.items():
+        if key in _CARRIERS or (key[:-1] in _CARRIERS and key[-1] in "mg"):
+            in_gigahertz = key[-1] == "g" or (key[-1] != "m" and value < 300)
+            return value * (1e9 if in_gigahertz else 1e6 if value < 1e6 else 1)
+    return None

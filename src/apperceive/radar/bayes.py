@@ -1,0 +1,166 @@
+"""The default detector: Bayesian track-before-detect, with a threshold that needs no labels."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from apperceive.radar.detector import MEMORY, Detector, Scores
+from apperceive.radar.engine import LEAST_STEPS, PERIOD, Engine
+from apperceive.radar.evidence import HOPS_PER_STEP, Evidence
+from apperceive.radar.framing import Backlog, frame_length, hann
+from apperceive.radar.interference import reference_tones
+from apperceive.radar.recording import Recording, check_length
+from apperceive.radar.significance import MEMORIES, Significance
+from apperceive.support.checks import Array, Floats, check_positive
+from apperceive.support.jit import kernel
+from apperceive.support.progress import stage
+from apperceive.support.threads import blocks
+
+_STEADY_SHARE = 0.05  # Of the false alarms; the moving filter has the rest.
+_DELAY = 11  # hops
+_CLEAR = 3.0  # At this score the moving filter's Doppler is taken, since it is the more prompt.
+_REFERENCE_EXCESSES = 100
+
+
+@dataclass(frozen=True)
+class BayesDetector(Detector):
+    """Follows thin spectral lines through clutter that it learns from the recording.
+
+    A score is -log10 of the chance that clutter alone scores as high.
+
+    Parameters
+    ----------
+    memory : float
+        The time constant, in seconds, over which evidence is averaged.
+    n_jobs : int, optional
+        Threads; all cores by default.
+    """
+
+    name = "bayes"
+    memory: float = MEMORY
+    n_jobs: int | None = None
+
+    def score(self, recording: Recording, reference: Recording | None = None) -> Scores:
+        """Score a recording. Lasting lines in `reference` are ignored."""
+        return self._run(recording, reference)[0]
+
+    def threshold(
+        self,
+        pfa: float,
+        scores: Scores | None = None,
+        recording: Recording | None = None,
+        reference: Recording | None = None,
+    ) -> float:
+        """Return -log10(pfa), raised by as much as the reference scores above white noise."""
+        if reference is None:
+            return -math.log10(pfa)
+        clutter = self.score(reference, reference).scores
+        chance = min(max(pfa, _REFERENCE_EXCESSES / clutter.size), 0.5)
+        excess = float(np.quantile(clutter, 1 - chance)) + math.log10(chance)
+        return max(excess, 0) - math.log10(pfa)
+
+    def scorer(
+        self, prf: float, carrier: float | None, n_bins: int, reference: Recording | None
+    ) -> "Scorer":
+        """Return the state of a stream that has not yet begun."""
+        tones = False if reference is None else self._run(reference, None)[1].lasting_lines()
+        return Scorer(self, prf, frame_length(prf, carrier), n_bins, tones)
+
+    def _run(self, recording: Recording, reference: Recording | None) -> tuple[Scores, "Scorer"]:
+        scorer = self.scorer(recording.rate, recording.carrier, recording.n_bins, reference)
+        check_length(recording.name, recording.n_pulses, LEAST_STEPS * scorer.step, recording.rate)
+        spans, parts = blocks(recording.n_pulses, PERIOD * scorer.step), []
+        with stage("Searching for targets", len(spans)) as advance:
+            for span in spans:
+                parts.append(scorer.push(recording.samples[span]))
+                advance()
+        return Scores.join([*parts, scorer.finish()]), scorer
+
+
+class Scorer:
+    """Scores pulses as they come, in constant memory. The result does not depend on the chunks."""
+
+    def __init__(
+        self, detector: BayesDetector, prf: float, frame: int, n_bins: int, tones: Array | bool
+    ) -> None:
+        self.prf, self.hop, self.step, self.window = prf, frame // 2, 2 * frame, hann(frame)
+        hops = check_positive(detector.memory, "memory", or_zero=True) * prf / self.hop
+        if hops > MEMORIES[-1]:
+            longest = MEMORIES[-1] * self.hop / prf
+            raise ValueError(f"memory must be at most {longest:.3g} s; got {detector.memory}.")
+        self.moving = Significance("moving", n_bins, frame, max(hops, 1), 1)
+        self.steady = Significance("steady", n_bins, frame, max(hops, 1), HOPS_PER_STEP)
+        self.start: Callable[[Array], Engine] = lambda x: Engine(x, frame, detector.n_jobs, tones)
+        self.engine: Engine | None = None
+        self.waiting: Array = np.empty((0, n_bins), np.complex64)
+        self.pulses = Backlog(n_bins, np.complex64)
+        self.steady_scores, self.steady_doppler = Backlog(n_bins, float), Backlog(n_bins, float)
+        self.n_pulses = self.n_frames = 0
+
+    def push(self, samples: Array) -> Scores:
+        """Take (n_pulses, n_bins) raw pulses, and return the frames that they complete."""
+        self.n_pulses += len(samples)
+        return self._advance(samples)
+
+    def finish(self) -> Scores:
+        """Return the frames that were still waiting for later pulses."""
+        check_length("", self.n_pulses, LEAST_STEPS * self.step, self.prf)
+        self.engine = self.engine or self.start(self.waiting)
+        n_missing = -len(self.waiting) % self.step + 2 * self.step
+        return self._advance(np.full((n_missing, self.waiting.shape[1]), np.nan, np.complex64))
+
+    def lasting_lines(self) -> Array:
+        """Return the cells in which the pulses so far have held a lasting line."""
+        assert self.engine is not None
+        return reference_tones(self.engine.mean_contrasts)
+
+    def _advance(self, samples: Array) -> Scores:
+        pulses = np.concatenate([self.waiting, samples]) if len(self.waiting) else samples
+        if self.engine is None and len(pulses) >= PERIOD * self.step:
+            self.engine = self.start(pulses[: PERIOD * self.step])
+        ready = len(pulses) // self.step * self.step if self.engine else 0
+        self.waiting = pulses[ready:].copy()
+        nothing = np.empty((0, pulses.shape[1]))
+        parts = [Scores(np.empty(0), nothing, nothing, nothing, _DELAY * self.hop / self.prf)]
+        if self.engine:
+            parts += map(self._combine, self.engine.run(pulses[:ready]))
+        return Scores.join(parts)
+
+    def _combine(self, evidence: Evidence) -> Scores:
+        """Give each frame the greater of the two filters' scores, less the price of two tries."""
+        skip = int(not len(self.pulses))  # Frame k is centred on hop k + 1.
+        self.steady_scores.add(self.steady(evidence.steady).repeat(HOPS_PER_STEP, 1)[:, skip:])
+        self.steady_doppler.add(evidence.steady_doppler.repeat(HOPS_PER_STEP, 1)[:, skip:])
+        self.pulses.add(evidence.corrected)
+        count = min(evidence.moving.shape[1], self.n_pulses // self.hop - 1 - self.n_frames)
+        moving = self.moving(evidence.moving[:, :count]) + math.log10(1 - _STEADY_SHARE)
+        steady = self.steady_scores.take(count) + math.log10(_STEADY_SHARE)
+        scores = np.maximum(np.maximum(moving, steady), 0)
+        is_steady = (steady > moving) & ((moving < _CLEAR) | (steady > 2 * moving))
+        cycles = np.where(
+            is_steady, self.steady_doppler.take(count), evidence.moving_doppler[:, :count]
+        )
+        power = np.zeros(scores.shape)
+        pulses = np.ascontiguousarray(self.pulses.take(count * self.hop, self.hop))
+        _line_power(pulses, self.window, cycles, scores, power)
+        times = (self.n_frames + 1 + np.arange(count)) * self.hop / self.prf
+        self.n_frames += count
+        return Scores(times, scores.T, cycles.T * self.prf, power.T)
+
+
+@kernel
+def _line_power(
+    pulses: Array, window: Array, cycles: Floats, scores: Floats, power: Floats
+) -> None:
+    for index in range(len(pulses)):
+        for frame in range(cycles.shape[1]):
+            if scores[index, frame] > 1:  # The rest will not be in any track.
+                angle = -2 * np.pi * cycles[index, frame]
+                turn, phase, total = complex(np.cos(angle), np.sin(angle)), 1 + 0j, 0j
+                x = pulses[index, frame * len(window) // 2 :]
+                for t in range(len(window)):
+                    total += window[t] * x[t] * phase
+                    phase *= turn
+                power[index, frame] = total.real**2 + total.imag**2

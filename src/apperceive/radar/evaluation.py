@@ -1,0 +1,190 @@
+"""Scoring a detector against the truth, in ways that do not let the truth reach it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from apperceive.radar import metrics
+from apperceive.radar.detection import as_detector
+from apperceive.radar.detector import MEMORY, Detector, check_pfa, empirical_threshold
+from apperceive.radar.metrics import Rate, Roc
+from apperceive.radar.recording import Recording
+from apperceive.radar.truth import CLUTTER, DARTMOUTH, TARGET, Sighting, label_frames, sightings_in
+from apperceive.support.checks import Array, Floats, Seed, as_generator, check_choice
+
+SPLITS = ("time", "recording", "none")
+TRAINING_SHARE = 90_000 / 131_072  # As in Amiri (2014, section 6.4.1).
+_GAP, _BLOCK, _SETTLING = 2, 3, 5  # In memories, each taken as at least 2 s.
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """A detector's figures on the test frames of one recording, or of all.
+
+    Attributes
+    ----------
+    name : str
+    threshold : float
+        NaN for all recordings together, which each have their own.
+    detection_rate, false_alarm_rate : Rate
+        The shares of target frames, and of clutter frames, above the threshold.
+    five_bin_error : Rate
+        How often the target's bin does not outscore four bins of clutter.
+    first_detection : float
+        The median seconds from a target's appearance until a detection is known. It is infinite
+        if most were never detected, and is taken over the whole recording.
+    roc : Roc or None
+        Of the test frames. Unlike the rates above, a point on it is chosen with their labels.
+    """
+
+    name: str
+    threshold: float
+    detection_rate: Rate
+    false_alarm_rate: Rate
+    five_bin_error: Rate
+    first_detection: float
+    roc: Roc | None
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The figures of one detector for each recording, and for all together."""
+
+    method: str
+    pfa: float
+    split: str
+    recordings: tuple[Performance, ...]
+    pooled: Performance
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    name: str
+    times: Floats
+    scores: Floats
+    labels: Array
+    delay: float
+    threshold: float = np.nan
+    test: slice | None = None
+
+
+def evaluate(
+    recordings: Recording | Iterable[Recording],
+    truth: Iterable[Sighting] = DARTMOUTH,
+    *,
+    method: str | Detector = "bayes",
+    pfa: float = 1e-2,
+    split: str = "time",
+    random_state: Seed = 0,
+) -> Evaluation:
+    """Measure a detector, which sees neither a recording's name nor the order of its bins.
+
+    Parameters
+    ----------
+    recordings : Recording or iterable of Recording
+        Each is held only while it is scored.
+    truth : iterable of Sighting
+        It must speak of every recording. By default, that of the 14 IPIX Dartmouth files.
+    method : str or Detector
+    pfa : float
+    split : {"time", "recording", "none"}
+        Where the threshold comes from. With "time", the clutter of each recording's first 69%,
+        and the test starts two memories after that. With "recording", the clutter of the other
+        recordings. With "none", the detector sets its own, without labels, as in `detect`.
+    random_state : int, Generator or None
+        For the order of the bins and the bootstrap.
+    """
+    detector, pfa, rng = as_detector(method), check_pfa(pfa), as_generator(random_state)
+    own_pfa = pfa if check_choice(split, "split", SPLITS) == "none" else None
+    rows, memory = list(truth), max(detector.memory, MEMORY)
+    recordings = [recordings] if isinstance(recordings, Recording) else recordings
+    trials = [_run(detector, recording, rows, own_pfa, rng) for recording in recordings]
+    if len(trials) < 1 + (split == "recording"):
+        needed = "two recordings" if split == "recording" else "one recording"
+        raise ValueError(f"The split {split!r} needs at least {needed}; got {len(trials)}.")
+    if split == "time":
+        trials = [_split_in_time(trial, pfa, _GAP * memory) for trial in trials]
+    elif split == "recording":
+        trials = [_hold_out(trial, trials, pfa) for trial in trials]
+    each = tuple(_measure(trial.name, [trial], _BLOCK * memory, rng) for trial in trials)
+    pooled = _measure("all", trials, _BLOCK * memory, rng)
+    return Evaluation(detector.name, pfa, split, each, pooled)
+
+
+def truth_of(name: str, truth: Iterable[Sighting]) -> list[Sighting]:
+    """Return a recording's rows of the truth, which must have some."""
+    if rows := sightings_in(truth, name):
+        return rows
+    raise ValueError(
+        f"The truth says nothing of {name or 'a recording with no name'}. Give a CSV file of "
+        "file,bin,start,end,guard_bins with --truth; a row with an empty bin marks clutter alone."
+    )
+
+
+def _run(
+    detector: Detector,
+    recording: Recording,
+    truth: Sequence[Sighting],
+    own_pfa: float | None,
+    rng: np.random.Generator,
+) -> _Trial:
+    rows, order = truth_of(recording.name, truth), rng.permutation(recording.n_bins)
+    blind = Recording(recording.samples[:, order], recording.rate, recording.carrier)
+    found = detector.score(blind)
+    threshold = np.nan if own_pfa is None else detector.threshold(own_pfa, found, blind)
+    settling = _SETTLING * max(detector.memory, MEMORY)
+    labels = label_frames(rows, found.times, recording.n_bins, settling)
+    scores = found.scores[:, np.argsort(order)]
+    return _Trial(recording.name, found.times, scores, labels, found.delay, threshold)
+
+
+def _split_in_time(trial: _Trial, pfa: float, gap: float) -> _Trial:
+    cut = round(TRAINING_SHARE * len(trial.times))
+    first = int(np.searchsorted(trial.times, trial.times[cut - 1] + gap))
+    if first >= len(trial.times):
+        raise ValueError(
+            f"{trial.name} is too short to split by time: it needs over "
+            f"{gap / (1 - TRAINING_SHARE):.0f} s. Use --split recording or --split none."
+        )
+    clutter = trial.scores[:cut][trial.labels[:cut] == CLUTTER]
+    return replace(_calibrated(trial, clutter, pfa), test=slice(first, None))
+
+
+def _hold_out(trial: _Trial, trials: Sequence[_Trial], pfa: float) -> _Trial:
+    others = [other.scores[other.labels == CLUTTER] for other in trials if other.name != trial.name]
+    return _calibrated(trial, np.concatenate([[], *others]), pfa)
+
+
+def _calibrated(trial: _Trial, clutter: Floats, pfa: float) -> _Trial:
+    if not len(clutter):
+        raise ValueError(
+            f"The truth leaves no clutter outside the test of {trial.name} to set a threshold "
+            "from. Use --split none, in which the detector sets its own."
+        )
+    return replace(trial, threshold=empirical_threshold(clutter, pfa))
+
+
+def _measure(
+    name: str, trials: Sequence[_Trial], block: float, rng: np.random.Generator
+) -> Performance:
+    sums, margins, waits = [], [], []
+    for trial in trials:
+        test = trial.test or slice(None)
+        detected = trial.scores > trial.threshold
+        scores, labels = trial.scores[test], trial.labels[test]
+        kinds = (labels == TARGET, labels == CLUTTER)
+        counts = [((detected[test] & kind).sum(axis=1), kind.sum(axis=1)) for kind in kinds]
+        counts.append(metrics.five_bin_errors(scores, labels))
+        length = max(int(np.searchsorted(trial.times, trial.times[0] + block)), 1)
+        sums.append([metrics.block_sums(*pair, length) for pair in counts])
+        margins.append([scores[kind] - trial.threshold for kind in kinds])
+        firsts = metrics.first_detections(detected, trial.labels, trial.times)
+        waits += [wait + trial.delay for wait in firsts]
+    hits, alarms, errors = (
+        metrics.bootstrap(np.concatenate(kind), rng) for kind in zip(*sums, strict=True)
+    )
+    curve = metrics.roc(*(np.concatenate(kind) for kind in zip(*margins, strict=True)))
+    wait = float(np.median(waits)) if waits else np.nan
+    threshold = trials[0].threshold if len(trials) == 1 else np.nan
+    return Performance(name, threshold, hits, alarms, errors, wait, curve)

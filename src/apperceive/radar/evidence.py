@@ -1,0 +1,100 @@
+"""From raw pulses to each frame's evidence for a line, in a group of bins.
+
+A frame is n pulses and a hop half of that. A step is four hops, and a long frame two steps.
+Two filters search: one for lines that bob and chirp, in whitened frames, and one for steady lines,
+in long frames, where they gather four times the energy.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apperceive.radar.chirps import CHIRPS, dechirped_power
+from apperceive.radar.correction import Imbalance, screen
+from apperceive.radar.framing import Average, Backlog, frames_of, hann
+from apperceive.radar.interference import ToneWatch
+from apperceive.radar.line_filter import LineFilter, Motion
+from apperceive.radar.spectra import contrast, padded_spectra, power_of, smooth
+from apperceive.radar.whitening import LOOK_AHEAD, Whitener, flattening_gains, sea_shapes
+from apperceive.support.checks import Array, Floats
+
+HOPS_PER_STEP = 4
+MOVING = Motion(CHIRPS, blur=0.55, restart=0.01, chirp_jitter=1.6)
+STEADY = Motion((0.0,), blur=0.6, restart=0.02)
+MOVING_NEIGHBOURS, STEADY_NEIGHBOURS = (3, 10), (3, 12)
+# Receivers have faint, drifting tones. A steady line must also clear this many times the noise.
+NOISE_MARGIN, _NOISE_BANDS = 2.0, 16
+_RECEIVER_MEMORY, _SHOULDER_MEMORY = 64, 6  # steps
+_SHOULDERS = np.array([1, 1, 0, 0, 0, 0, 0, 1, 1]) / 4
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Each filter's log evidence and Doppler (cycles a pulse), as (n_bins, n) arrays."""
+
+    moving: Floats  # One for each new frame.
+    moving_doppler: Floats
+    steady: Floats  # One for each new step.
+    steady_doppler: Floats
+    corrected: Array  # The new pulses.
+
+
+class BinGroup:
+    """The state of some bins, started on their first (n_bins, n_pulses) raw pulses.
+
+    `scale` brings the pulses' power near 1, so that single precision holds it.
+    """
+
+    def __init__(self, first: Array, frame: int, scale: float) -> None:
+        n_bins, self.frame, self.scale = len(first), frame, scale
+        self.long_window, self.window = hann(4 * frame), hann(frame)
+        self.raw = Backlog(n_bins, np.complex64, 2 * frame)
+        self.white = Backlog(n_bins, np.complex64, LOOK_AHEAD * frame // 2)
+        self.moving = LineFilter(MOVING, n_bins, 2 * frame)
+        self.steady = LineFilter(STEADY, n_bins, 8 * frame)
+        self.tones = ToneWatch()
+
+        screened, moments = self._screen(first[:, : first.shape[1] - first.shape[1] % (2 * frame)])
+        self.receiver = Average(_RECEIVER_MEMORY, moments.mean(axis=1))
+        imbalance = Imbalance.from_moments(moments.mean(axis=1))
+        corrected = imbalance.undo(screened, scale, np.complex64).reshape(n_bins, -1)
+        _, power, ratios = self._long_frames(corrected)
+        self.shoulders = Average(_SHOULDER_MEMORY, smooth(ratios, _SHOULDERS).mean(axis=1))
+        self.whitener = Whitener(sea_shapes(power).mean(axis=1))
+
+    def advance(self, pulses: Array, ignored: tuple[Array, Array]) -> Evidence:
+        """Take whole steps of raw pulses. `ignored` holds the cells that each filter passes by."""
+        screened, moments = self._screen(pulses)
+        imbalance = Imbalance.from_moments(self.receiver(moments))
+        corrected = imbalance.undo(screened, self.scale, np.complex64).reshape(pulses.shape)
+        self.raw.add(corrected)
+        spectra, power, ratios = self._long_frames(self.raw.take(pulses.shape[1], 2 * self.frame))
+        self.white.add(self.whitener(spectra, power))
+        moving = self.moving(self._chirp_contrasts(), ignored[0])
+        # A narrow sea stands out with its shoulders, where a line has none.
+        ratios /= np.maximum(self.shoulders(smooth(ratios, _SHOULDERS)), 1, dtype=np.float32)
+        return Evidence(*moving, *self.steady(ratios[:, :, None], ignored[1]), corrected)
+
+    def _screen(self, pulses: Array) -> tuple[Array, Floats]:
+        """Return the steps and their moments. Quiet steps count most, as they show the DC best."""
+        screened, moments = screen(pulses.reshape(len(pulses), -1, 2 * self.frame))
+        power = Imbalance.from_moments(moments).power
+        usable = (power > 0) & (moments[..., 0] >= self.frame / 4)
+        return screened, moments / np.where(usable, power, np.inf)[..., None]
+
+    def _long_frames(self, corrected: Array) -> tuple[Array, Array, Array]:
+        frames = frames_of(corrected, 4 * self.frame, 2 * self.frame)
+        spectra = padded_spectra(frames, self.long_window)
+        power = power_of(spectra)
+        noise = power.reshape(*power.shape[:2], _NOISE_BANDS, -1).mean(axis=-1).min(axis=-1)
+        ratios = contrast(power, *STEADY_NEIGHBOURS, NOISE_MARGIN * noise)
+        self.tones.add(ratios, power)
+        return spectra, power, ratios
+
+    def _chirp_contrasts(self) -> Array:
+        hop, ahead = self.frame // 2, 2 * LOOK_AHEAD + 1
+        n_frames = len(self.white) // hop - ahead
+        frames = frames_of(self.white.take(n_frames * hop, ahead * hop), self.frame, hop)
+        spectra = padded_spectra(frames, self.window)
+        gains = flattening_gains(power_of(spectra))
+        return contrast(dechirped_power(spectra, LOOK_AHEAD, gains), *MOVING_NEIGHBOURS)

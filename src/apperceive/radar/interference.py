@@ -1,0 +1,62 @@
+"""Telling the receiver's own tones from steady targets.
+
+A target has one range and one sign of Doppler. A tone that lasts is the receiver's if it has a twin
+at the opposite Doppler, as hum and drifting DC do, or if most bins show it at the same strength.
+"""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from apperceive.support.checks import Array
+
+_CEILING, _LASTING = 6.0, 2.2  # Contrasts, once cut at the ceiling, average about 1.15 in noise.
+_LOUD = 2.8  # Fainter tones do not show in ordinary frames.
+_TWIN, _SHARED = 0.25, 0.5  # The least power, as a share of the tone's.
+_WEIGHT = 0.3  # Of the latest period.
+
+
+class ToneWatch:
+    """How steadily, and how strongly, each cell of the long frames has held a line."""
+
+    def __init__(self) -> None:
+        self.sums: Array | float = 0.0
+        self.n_steps = self.n_periods = 0
+        self.means: Array = np.zeros(())
+
+    def add(self, contrasts: Array, power: Array) -> None:
+        """Note (n_bins, n_steps, n_cells) long frames."""
+        self.sums += np.array([np.minimum(contrasts, _CEILING).sum(axis=1), power.sum(axis=1)])
+        self.n_steps += power.shape[1]
+
+    def close_period(self) -> Array:
+        """Return the mean contrast and the mean power so far, as (2, n_bins, n_cells)."""
+        self.n_periods += 1
+        weight = max(1 / self.n_periods, _WEIGHT)
+        self.means = (self.means + weight * (self.sums / self.n_steps - self.means)).astype("f")
+        self.sums, self.n_steps = 0.0, 0
+        return self.means
+
+
+def receiver_tones(contrasts: Array, power: Array) -> Array:
+    """Return which of (n_bins, n_cells) hold the receiver's tones, given their means."""
+    lasting = np.where(contrasts > _LASTING, power, 0)
+    twins = np.roll(lasting[:, ::-1], 1, axis=1)
+    tones = twins > _TWIN * power
+    if len(power) > 1:
+        cells = np.flatnonzero(2 * np.count_nonzero(lasting, axis=0) > len(power))
+        common = np.sort(lasting[:, cells], axis=0)[(len(power) - 1) // 3]
+        tones[:, cells] |= common > _SHARED * power[:, cells]
+    return tones
+
+
+def reference_tones(contrasts: Array) -> Array:
+    """Return which cells hold a lasting line in at least half of a reference's bins."""
+    return 2 * np.count_nonzero(contrasts > _LASTING, axis=0) >= len(contrasts)
+
+
+def spread(tones: Array, contrasts: Array) -> tuple[Array, Array]:
+    """Return the cells that tones touch: in ordinary frames, and in long ones."""
+    if not tones.any():
+        return tones[:, ::4], tones
+    wide = maximum_filter1d(tones & (contrasts > _LOUD), 25, axis=1, mode="wrap")
+    return wide[:, ::4], maximum_filter1d(tones, 7, axis=1, mode="wrap")

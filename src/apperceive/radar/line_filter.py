@@ -1,0 +1,186 @@
+"""The Bayesian forward filter that follows a spectral line over Doppler and chirp.
+
+In each frame the belief drifts by half a hop at each chirp, the chirp may change, and it drifts
+again. A little of it restarts anywhere. It is then multiplied by the likelihood ratio of a line in
+each cell, and the normaliser is the frame's evidence for a line against none.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apperceive.radar.spectra import MARGIN, work_space, wrap
+from apperceive.support.checks import Array, Floats, for_kernel
+from apperceive.support.jit import kernel, routine
+
+# The likelihood ratio of a contrast U is (HIDDEN + (1 + U/5)⁴) / LEVEL. It is about 1 on average
+# in noise and at U = NEUTRAL. HIDDEN lets a line fade, and CAP bounds what one frame can prove.
+HIDDEN, LEVEL, NEUTRAL, CAP = 0.5, 3.6, 1.6, 40.0
+_TAPS = 5
+_FOCUSED, _NEARBY, _ELSEWHERE = 0.35, 8, 40  # A share of the belief, and cells.
+_STREAK, _CREDIT, _MOST_CREDIT = 0.6, 0.97, 4.0  # What each keeps of itself a frame, and nats.
+
+
+@dataclass(frozen=True)
+class Motion:
+    """How a line moves. Doppler is in cells, and a chirp in cells a hop."""
+
+    chirps: tuple[float, ...]
+    blur: float  # The standard deviation of the Doppler's jitter in half a hop.
+    restart: float
+    chirp_jitter: float = 1.0
+    chirp_memory: float = 0.85
+
+    def drift(self) -> tuple[Array, Array]:
+        """Return half a hop's move at each chirp: whole cells, and taps for what is left."""
+        moves = np.array(self.chirps) / 2
+        shifts = np.rint(moves).astype(np.int64)
+        offsets = np.arange(_TAPS) - _TAPS // 2 - (moves - shifts)[:, None]
+        return shifts, _gaussian_rows(offsets / self.blur)
+
+    def turns(self) -> Array:
+        """Return the chance that each chirp (row) is followed by each other (column)."""
+        chirps = np.array(self.chirps)
+        return _gaussian_rows((chirps - self.chirp_memory * chirps[:, None]) / self.chirp_jitter)
+
+
+class LineFilter:
+    """One filter for each of several bins."""
+
+    def __init__(self, motion: Motion, n_bins: int, n_cells: int) -> None:
+        n_chirps = len(motion.chirps)
+        self.model = (*motion.drift(), motion.turns(), motion.restart)
+        self.beliefs = work_space(n_bins * n_chirps, n_cells).reshape(n_bins, n_chirps, -1)
+        self.beliefs += 1 / (n_chirps * n_cells)
+        self.held = np.zeros((n_bins, 4))  # See `_locate`.
+
+    def __call__(self, contrasts: Array, ignored: Array) -> tuple[Floats, Floats]:
+        """Return each frame's log evidence, and the line's Doppler in cycles a pulse.
+
+        `contrasts` is (n_bins, n_frames, n_chirps, n_cells). Cells that are set in `ignored`,
+        (n_bins, n_cells), give no evidence either way.
+        """
+        n_bins, n_frames, n_chirps, n_cells = contrasts.shape
+        evidence, places = np.empty((2, n_bins, n_frames))
+        work, masks = work_space(n_chirps + 2, n_cells), for_kernel(ignored, np.float32)
+        state = (self.beliefs, self.held)
+        _follow(contrasts, masks, *self.model, *state, evidence, places, work)
+        return evidence, (places / n_cells + 0.5) % 1 - 0.5
+
+
+def _gaussian_rows(deviations: Floats) -> Array:
+    weights = np.exp(-0.5 * deviations**2)
+    weights[weights < 1e-6] = 0  # Their products would be subnormal, which is slow.
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@routine
+def _drift(source: Array, shift: int, taps: Array, target: Array) -> None:
+    wrap(source)
+    out, at = target[MARGIN:], MARGIN - shift
+    a, b, c = source[at + 2 :], source[at + 1 :], source[at:]
+    d, e = source[at - 1 :], source[at - 2 :]
+    wa, wb, wc, wd, we = taps[0], taps[1], taps[2], taps[3], taps[4]
+    for f in range(len(source) - 2 * MARGIN):
+        out[f] = wa * a[f] + wb * b[f] + wc * c[f] + wd * d[f] + we * e[f]
+
+
+@routine
+def _turn(sources: Array, turns: Array, chirp: int, target: Array) -> None:
+    for f in range(len(target)):
+        target[f] = 0
+    for before in range(len(turns)):
+        source, chance = sources[before], turns[before, chirp]
+        if chance > 0:
+            for f in range(len(target)):
+                target[f] += chance * source[f]
+
+
+@routine
+def _weigh(
+    belief: Array, ratios: Array, mask: Array, stay: np.float32, floor: np.float32
+) -> np.float32:
+    """Restart some of the belief, multiply it by the likelihood, and return its sum."""
+    total = np.float32(0)
+    for f in range(len(ratios)):
+        u = ratios[f] if ratios[f] < np.float32(CAP) else np.float32(CAP)
+        root = np.float32(1) + np.float32(0.2) * (u + mask[f] * (np.float32(NEUTRAL) - u))
+        belief[f] = (stay * belief[f] + floor) * (np.float32(HIDDEN) + root**4)
+        total += belief[f]
+    return total
+
+
+@routine
+def _between(start: float, end: float, n_cells: int) -> float:
+    """Return the shorter way round from one cell to another."""
+    return (end - start + n_cells / 2) % n_cells - n_cells / 2
+
+
+@routine
+def _locate(marginal: Array, held: Floats, evidence: float) -> float:
+    """Return the line's cell, which falls back to its mean while the line is hidden.
+
+    `held` is that cell, its mean, the streak of recent evidence, and the credit that the line has
+    earned. To move elsewhere, the streak must outweigh the credit.
+    """
+    n_cells, inner = len(marginal) - 2 * MARGIN, marginal[MARGIN:]
+    best, peak = np.float32(0), 0
+    for f in range(n_cells):
+        if inner[f] > best:
+            best, peak = inner[f], f
+    wrap(marginal)
+    mass = moment = 0.0
+    for k in range(-2, 3):
+        mass += marginal[MARGIN + peak + k]
+        moment += k * marginal[MARGIN + peak + k]
+    streak, credit = _STREAK * max(held[2], 0.0) + evidence, _CREDIT * held[3]
+    step, offset = _between(held[0], peak, n_cells), _between(held[1], peak, n_cells)
+    is_new = abs(step) >= _NEARBY and abs(offset) >= _ELSEWHERE
+    bar = credit if is_new else 0.0 if abs(step) < _NEARBY else 0.3 * credit
+    if mass > _FOCUSED and evidence > 0.1 * credit and streak > bar:
+        held[0], held[1] = peak + moment / mass, held[1] + offset * (1.0 if is_new else 0.15)
+        credit = min(max(credit, streak), _MOST_CREDIT)
+    else:
+        held[0] += 0.2 * _between(held[0], held[1], n_cells)
+    held[2], held[3] = streak, credit
+    return held[0]
+
+
+@kernel
+def _follow(
+    contrasts: Array,
+    masks: Array,
+    shifts: Array,
+    taps: Array,
+    turns: Array,
+    restart: float,
+    beliefs: Array,
+    held: Floats,
+    evidence: Floats,
+    places: Floats,
+    work: Array,
+) -> None:
+    n_bins, n_frames, n_chirps, n_cells = contrasts.shape
+    stay, floor = np.float32(1 - restart), np.float32(restart / (n_chirps * n_cells))
+    mixed, marginal = work[n_chirps], work[n_chirps + 1]
+    for index in range(n_bins):
+        belief, mask = beliefs[index], masks[index]
+        for frame in range(n_frames):
+            for c in range(n_chirps):
+                _drift(belief[c], shifts[c], taps[c], work[c])
+            total = 0.0
+            for c in range(n_chirps):
+                _turn(work, turns, c, mixed)
+                _drift(mixed, shifts[c], taps[c], belief[c])
+                ratios = contrasts[index, frame, c]
+                total += np.float64(_weigh(belief[c][MARGIN:], ratios, mask, stay, floor))
+            scale = np.float32(1 / total)
+            for f in range(len(marginal)):
+                marginal[f] = 0
+            for c in range(n_chirps):
+                row, sums = belief[c][MARGIN:], marginal[MARGIN:]
+                for f in range(n_cells):
+                    row[f] *= scale
+                    sums[f] += row[f]
+            evidence[index, frame] = np.log(total / LEVEL)
+            places[index, frame] = _locate(marginal, held[index], evidence[index, frame])

@@ -1,0 +1,59 @@
+"""Turning averaged evidence into -log10 of the chance that clutter alone gives as much.
+
+Flattened clutter scores like white noise, whose quantiles are stored in noise_scores.json.
+`python -m benchmarks.radar_thresholds` writes that file, and must run after any change to the
+filters, the whitening or the contrasts.
+"""
+
+import json
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import RegularGridInterpolator
+
+from apperceive.radar.framing import Average
+from apperceive.support.checks import Floats
+
+TABLE_FILE = "noise_scores.json"
+LEVELS = (0.01, 0.301, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0)  # -log10 of the chance
+FRAMES = (32, 64, 128, 256, 512, 1024, 4096, 16384)  # pulses
+MEMORIES = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # hops
+_LONGEST_OPENING = 24  # Hops, all of which come with the first evidence.
+
+
+@cache
+def _table() -> Any:
+    return json.loads(resources.files("apperceive.radar").joinpath(TABLE_FILE).read_text())
+
+
+@cache
+def noise_quantiles(kind: str, frame: int, memory: float) -> Floats:
+    """Return the average evidence that white noise exceeds with each chance of `LEVELS`."""
+    stored = np.array([_table()[str(length)][kind] for length in FRAMES])
+    terms = np.concatenate([stored[..., :1], np.log(np.diff(stored))], axis=-1)
+    axes = (np.log(FRAMES), np.log(MEMORIES))
+    interpolate = RegularGridInterpolator(axes, terms, bounds_error=False, fill_value=None)
+    lowest, *log_gaps = interpolate(np.log([frame, memory]))[0]
+    return np.cumsum([lowest, *np.exp(log_gaps)])
+
+
+class Significance:
+    """Averages the evidence of the "moving" or "steady" filter, which comes every `stride` hops."""
+
+    def __init__(self, kind: str, n_bins: int, frame: int, memory: float, stride: int) -> None:
+        self.quantiles = noise_quantiles(kind, frame, memory)
+        self.opening = int(min(memory, _LONGEST_OPENING) / stride)
+        self.average = Average(memory / stride, np.full(n_bins, self.quantiles[1]))
+
+    def __call__(self, evidence: Floats) -> Floats:
+        """Return the significance after each new entry. Beyond the table the tail is linear.
+
+        The entries of the first memory have too little past, and are judged together.
+        """
+        mean, (before, last) = self.average(evidence), self.quantiles[-2:]
+        opening, self.opening = mean[:, : self.opening], 0
+        opening[:] = opening[:, -1:]
+        beyond = np.maximum(mean - last, 0) * (LEVELS[-1] - LEVELS[-2]) / (last - before)
+        return np.interp(mean, self.quantiles, LEVELS) + beyond

@@ -1,0 +1,214 @@
+import tracemalloc
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from radar_inputs import as_counts, float_at, sea
+
+from apperceive.radar import (
+    METHODS,
+    SEAS,
+    DetectionStream,
+    Detector,
+    Scores,
+    Target,
+    detect,
+    read_recording,
+)
+
+TIMES = np.arange(30_000) / 1000
+SCENE = sea("moderate", float_at(1), n_bins=3)
+CLUTTER = SCENE.samples[:, 0]
+
+
+def share(iq, prf=None, **settings):
+    return detect(iq, prf, 1e-2, **settings).detected.mean(axis=0)
+
+
+def tone(hertz, amplitude=1.0):
+    return amplitude * np.exp(2j * np.pi * hertz * TIMES)
+
+
+@pytest.fixture(scope="module")
+def found():
+    return detect(SCENE, pfa=1e-2)
+
+
+def test_a_float_is_found_in_its_bin(found):
+    assert found.scores.shape == found.doppler.shape == (30_000 // 128 - 1, 3)
+    assert_allclose(found.times, 0.128 * np.arange(1, len(found.times) + 1))
+    assert_array_equal(found.detected, found.scores > found.threshold)
+    assert found.detected[:, 1].mean() > 0.95
+    assert found.detected[:, [0, 2]].mean() < 0.04
+    track = found.tracks[0]
+    assert (track.bin, np.median(track.ranges)) == (1, 2515)
+    assert_allclose(track.velocities, track.doppler * 0.0319267 / 2, rtol=1e-5)
+
+
+def test_the_doppler_follows_the_line():
+    hertz = -20 + 15 * np.sin(2 * np.pi * 0.4 * TIMES)
+    found = detect(CLUTTER + np.exp(2j * np.pi * np.cumsum(hertz) / 1000), 1000)
+    assert np.median(abs(found.doppler[:, 0] - np.interp(found.times, TIMES, hertz))) < 1
+
+
+@pytest.mark.parametrize("kind", SEAS)
+def test_false_alarms_come_at_the_rate_asked_for(kind):
+    scores = detect(sea(kind, duration=100, n_bins=16, random_state=7)).scores
+    assert 0.07 < np.mean(scores > 1) < 0.14
+    assert 0.005 < np.mean(scores > 2) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("prf", "carrier"), [(200, 9.39e9), (777, 3e9), (2500, 9.39e9), (4000, 35e9)]
+)
+def test_any_prf_and_carrier(prf, carrier):
+    shares = share(sea("swell", float_at(0, 3), n_bins=9, prf=prf, carrier=carrier))
+    assert shares[0] > 0.9
+    assert shares[1:].mean() < 0.03
+
+
+@pytest.mark.parametrize(("hertz", "amplitude"), [(-400, 0.03), (60, 0.5), (4, 1), (250, 1e3)])
+def test_a_steady_target_is_found_alone(hertz, amplitude):
+    found = detect(CLUTTER + tone(hertz, amplitude), 1000, 1e-2)
+    assert found.detected.mean() > 0.95
+    assert np.median(found.tracks[0].doppler) == pytest.approx(hertz, abs=1)
+
+
+def test_tracks_follow_targets_across_bins():
+    targets = Target(1, 3, drift=0.2), Target(11, 0, -200, bob=0, start=10)
+    first, second = detect(sea("moderate", *targets, n_bins=13)).tracks[:2]
+    assert first.end - first.start > 28
+    assert np.quantile(abs(first.bins - 1 - 0.2 * first.times), 0.9) < 0.6
+    assert second.bin == 11
+    assert second.start == pytest.approx(10, abs=1)
+
+
+def test_units_conjugation_order_and_threads_change_nothing(found):
+    x = SCENE.samples.astype(complex)
+    for changed in (1e-30 * x, 1e30 * x, x.conj(), x + (136 + 99j)):
+        assert_allclose(detect(changed, 1000).scores, found.scores, atol=0.01)
+    assert_allclose(
+        detect(x[:, [2, 0, 1]], 1000, n_jobs=1).scores, found.scores[:, [2, 0, 1]], atol=1e-3
+    )
+
+
+def test_a_doppler_shift_and_raw_counts_change_little(found):
+    for changed in (SCENE.samples * tone(-213.7)[:, None], as_counts(SCENE.samples)):
+        assert np.mean(detect(changed, 1000, 1e-2).detected != found.detected) < 0.03
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        0 * CLUTTER,
+        0 * CLUTTER + 136 + 136j,
+        as_counts(CLUTTER, 300),
+        as_counts(CLUTTER, 0.2),
+        np.where((TIMES > 9.01) & (TIMES < 17), 0, CLUTTER + 136),
+        np.where(TIMES % 10 < 3, np.nan, CLUTTER),
+        CLUTTER.real + 0j,
+        CLUTTER + 3 * tone(60).real,
+    ],
+    ids=["dead", "stuck", "clipped", "one count", "dropout", "gaps", "no Q", "hum"],
+)
+def test_a_receivers_faults_are_not_targets(faulty):
+    assert share(faulty, 1000) < 0.04
+
+
+def test_a_tone_in_every_bin_or_in_the_reference_is_not_a_target():
+    humming = SCENE.samples + tone(-300, 0.2)[:, None]
+    assert (share(humming, 1000) > 0.5).tolist() == [False, True, False]
+    assert share(humming[:, 0], 1000) > 0.9
+    assert share(humming[:, 0], 1000, reference=humming[:, 2]) < 0.04
+
+
+def test_a_reference_that_scores_high_raises_the_threshold():
+    assert detect(CLUTTER, 1000, 1e-2, reference=SCENE.samples[:, 1]).threshold > 10
+
+
+def test_a_detection_ends_a_few_memories_after_its_target():
+    recording = sea("low", float_at(0, 10, end=15))
+    for memory in (0.5, 2):
+        assert 15 < detect(recording, memory=memory).tracks[0].end < 15.5 + 3 * memory
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stream_gives_the_same_frames_whatever_its_chunks(found, seed):
+    cuts = np.sort(np.random.default_rng(seed).integers(1, 30_000, 3 * 5**seed))
+    stream = DetectionStream(1000, 1e-2, carrier=SCENE.carrier, ranges=SCENE.ranges)
+    parts = [stream.push(SCENE.samples[a:b]) for a, b in pairwise([0, *cuts, 30_000, 30_000])]
+    parts.append(stream.finish())
+    assert_array_equal(np.concatenate([part.times for part in parts]), found.times)
+    assert_allclose(np.concatenate([part.scores for part in parts]), found.scores, atol=1e-3)
+    pieces = [t.times for part in parts for t in part.tracks if t.id == found.tracks[0].id]
+    assert_array_equal(np.concatenate(pieces), found.tracks[0].times)
+    with pytest.raises(ValueError, match="has finished"):
+        stream.push(SCENE.samples)
+
+
+def test_a_stream_keeps_up_in_constant_memory():
+    stream, held = DetectionStream(1000, 1e-2), []
+    tracemalloc.start()
+    for lap in range(1, 9):
+        last = stream.push(SCENE.samples[:16_384]).times[-1]
+        assert lap * 16.384 - last < 1.5
+        held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[-1] - held[2] < 20_000
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_finds_a_strong_target_and_passes_a_dead_bin(method):
+    x = sea("high", float_at(2, 15, doppler=-250, fade_db=0), duration=20, n_bins=5).samples.copy()
+    x[:, 0] = 7
+    found = detect(x, 1000, 1e-2, method=method)
+    assert found.detected[:, 2].mean() > 0.9
+    assert not found.detected[:, 0].any()
+    assert np.median(found.doppler[:, 2]) == pytest.approx(-250, abs=10)
+    assert share(x[:, 2], 1000, method=method, reference=x[:, 4]) > 0.9
+    assert not share(x[:, 0], 1000, method=method)
+
+
+def test_a_detector_of_ones_own_gets_a_threshold_and_tracks():
+    class Power(Detector):
+        def score(self, recording, reference=None):
+            power = (abs(recording.samples) ** 2).reshape(-1, 100, recording.n_bins).mean(axis=1)
+            return Scores((np.arange(len(power)) + 0.5) / 10, power, 0 * power)
+
+    found = detect(sea("noise", float_at(3, 10, fade_db=0), n_bins=6), pfa=0.02, method=Power())
+    assert found.tracks[0].bin == 3
+    assert 0.01 < np.delete(found.detected, 3, axis=1).mean() < 0.04
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"prf": None}, "--prf"),
+        ({"prf": 1e7}, "PRF must be at most"),
+        ({"iq": CLUTTER[:1500]}, "too short to learn.*1,500 pulses"),
+        ({"iq": CLUTTER[:100], "method": "td"}, "too short"),
+        ({"pfa": 1}, "pfa must be"),
+        ({"method": "magic"}, "method must be one of 'bayes'"),
+        ({"memory": 100}, "memory must be at most"),
+        ({"reference": sea(prf=500)}, "must share the recording's PRF"),
+    ],
+)
+def test_bad_input_gets_a_clear_message(settings, message):
+    with pytest.raises(ValueError, match=message):
+        detect(**{"iq": CLUTTER, "prf": 1000} | settings)
+
+
+def test_the_ipix_targets_are_found_and_its_clutter_is_not(recordings):
+    def read(name):
+        return read_recording(recordings / "ipix" / name).samples
+
+    flagged = [share(read(name), 1000)[0] for name in ("hi.zip", "lo.zip")]
+    flagged += [share(read(f"{name}.npy"), 1000)[0] for name in ("f17_hh_bin07", "f18_hh_bin14")]
+    for number in (30, 40):
+        pair = np.hstack([read(f"f{number}_hh_bin{place}.npy") for place in ("07", "14")])
+        target, clutter = share(pair, 1000)
+        assert min(target, share(pair[:, 0], 1000)[0]) > 0.97
+        flagged.append(clutter)
+    assert np.mean(flagged) < 0.02
+    assert max(flagged) < 0.05
