@@ -1,6 +1,7 @@
 """`LinearGaussian` against statsmodels, dynamax and filterpy."""
 
 import os
+import time
 from functools import partial
 
 import numpy as np
@@ -16,8 +17,8 @@ from apperceive.statespace import LinearGaussian
 from benchmarks.measure import duration, race, row, table
 
 # States, sensors and steps. The first two are the main workloads.
-SIZES = [(4, 2, 100_000), (50, 64, 5_000), (1, 1, 100_000), (12, 5, 10_000), (6, 100, 2_000)]
-SIZES += [(40, 3, 2_000), (120, 30, 500)]
+SIZES = [(4, 2, 100_000), (50, 64, 5_000), (12, 5, 5_000), (6, 100, 1_000)]
+SIZES += [(40, 3, 1_000), (120, 30, 300), (4, 2, 200)]
 
 
 def workload(n, m, n_steps):
@@ -85,12 +86,12 @@ def own_calls(model, Y):
 
 def compare(size, task, ours, peers, *, same_result=True):
     """Print a row against the faster peer. The check of the results is also the warm-up."""
-    expected = ours()
+    expected, start = ours(), time.perf_counter()
     for peer in peers.values():
         found = peer()
         assert not same_result or np.allclose(found, expected, rtol=0, atol=1e-5)
-    own, *others = race(ours, *peers.values(), repeats=2)
-    own = min(own, *race(ours, repeats=2))
+    slow = time.perf_counter() - start > 0.3
+    own, *others = race(ours, *peers.values(), repeats=2 if slow else 5)
     other, name = min(zip(others, peers, strict=True))
     row(*size, task, duration(own), f"{name} {duration(other)}", f"{other / own:.1f}x")
 
@@ -132,6 +133,6 @@ def main():
         peers = {"statsmodels' smoother alone": first[1]}
         compare(size, "EM step, gaps", ours[2], peers, same_result=False)
 
-        steps = Y[:5000]
+        steps = np.resize(Y, (2000, size[1]))
         peers = {"filterpy": partial(filterpy_steps, model, steps)}
         compare((*size[:2], len(steps)), "stream", partial(own_steps, model, steps), peers)

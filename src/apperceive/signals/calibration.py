@@ -69,7 +69,7 @@ def calibrate(request: Request, sequences: Array, atoms: Array, n_jobs: int | No
 def _identified(request: Request, sequences: Array, atoms: Array) -> Request:
     """Return the request with values for whatever was left to EM."""
     F, Q, R = request.transition, request.process_noise, request.measurement_noise
-    if request.attention == "none" or (isinstance(Q, float) and Q == np.inf):
+    if request.attention == "none" or (isinstance(Q, float) and np.inf == Q):
         F, Q = None, None
         request = replace(request, transition=None, process_noise=np.inf)
     # The usual rules for "auto" assume a random walk, so with a transition EM takes their place.

@@ -50,7 +50,7 @@ def _compact(matrix: Array, form: str) -> ArrayLike:
 
 
 def _check_enough(runs: Array, n_atoms: int, forms: dict[str, str]) -> None:
-    seen = ~np.isnan(runs).all(axis=2)
+    seen: Any = ~np.isnan(runs).all(axis=2)
     n_steps = np.count_nonzero(seen[:, 1:] & seen[:, :-1])
     for name, form in forms.items():
         size = runs.shape[2] if name == "measurement_noise" else n_atoms

@@ -14,6 +14,7 @@ from apperceive.statespace._forward import Tables
 from apperceive.statespace._lanes import (
     LEFT_LOWER,
     LEFT_UPPER,
+    NOTHING,
     RIGHT_UPPER,
     UPPER_HALF,
     add_row_product,
@@ -113,9 +114,9 @@ def _record(b: Smoother, W: Floats, known: int, covariance: Floats, unknown: Arr
     for i in range(n if b.counts[ANY_FLAT] else 0):
         if b.root.flat[i]:
             clear_run(state_root, i, 0, side)
-            map_flat_row(b.work, np.int64(0), b.root.matrix[i], W)
+            map_flat_row(b.work, i, b.root.matrix[i], W)
             for j in range(n):
-                unknown[j] |= b.work.flat[0, j] != 0
+                unknown[j] |= b.work.flat[i, j] != 0
     gram(covariance, state_root, b.scratch[3], known > 0)
     for j in range(n):  # Run back through a long first gap, a diffuse state can overflow.
         unknown[j] |= not covariance[j, j] < np.inf
@@ -151,7 +152,7 @@ def backward(
             known = RIGHT_UPPER
             for i in range(n):
                 if filtered.flags[here, 0, i] or filtered.flags[after, 0, i]:
-                    known = np.int64(0)
+                    known = NOTHING
             if t == end:
                 _start_root(b, filtered.flags[here, 0], n)
                 tables.lagged[place].fill(0.0)

@@ -23,6 +23,7 @@ from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import routine
 
 _LEAST_SHARE = 1e-4  # of a variable's variance that must be left after those before it
+_PANEL = 32
 
 
 @routine
@@ -60,7 +61,7 @@ def _factor_corner(
     tile = _covariances(rows, base, i, i, loose, zeros4())
     store_tile(rows, i, i, tile)
     for k in range(4):
-        scales[0, k] = _LEAST_SHARE * entry(rows, i + k, i + k) + 1e-290
+        scales[0, i + k] = _LEAST_SHARE * entry(rows, i + k, i + k) + 1e-290
     store_tile(rows, i, i, _given_earlier(rows, i, i, tile, zeros4()))
     for k in range(4):
         run = load(rows, i + k, i, zeros4())
@@ -68,10 +69,13 @@ def _factor_corner(
             run = add_scaled(run, -entry(rows, r, i + k), load(rows, r, i, run))
         store(rows, i + k, i, run)
         variance, used = entry(rows, i + k, i + k), roles[i + k] != SKIPPED
-        if used and not variance > scales[0, k]:
+        if used and not variance > scales[0, i + k]:
             return False
-        scales[0, k] = 1 / np.sqrt(variance) if used else 0.0
-        store(rows, i + k, i, add_scaled(zeros4(), scales[0, k], run))
+        scales[0, i + k] = 1 / np.sqrt(variance) if used else 0.0
+        store(rows, i + k, i, add_scaled(zeros4(), scales[0, i + k], run))
+    for k in range(1, 4):
+        for j in range(k):
+            rows[i + k, i + j] = 0.0
     return True
 
 
@@ -80,12 +84,12 @@ def _solve_tile(
     rows: Floats, base: Floats, scales: Floats, i: int, j: int, loose: Any, like: Any
 ) -> None:
     a, b, c, d = _given_earlier(rows, i, j, _covariances(rows, base, i, j, loose, like), like)
-    a = add_scaled(like, entry(scales, 0, 0), a)
-    b = add_scaled(like, entry(scales, 0, 1), add_scaled(b, -entry(rows, i, i + 1), a))
+    a = add_scaled(like, entry(scales, 0, i), a)
+    b = add_scaled(like, entry(scales, 0, i + 1), add_scaled(b, -entry(rows, i, i + 1), a))
     c = add_scaled(add_scaled(c, -entry(rows, i, i + 2), a), -entry(rows, i + 1, i + 2), b)
-    c = add_scaled(like, entry(scales, 0, 2), c)
+    c = add_scaled(like, entry(scales, 0, i + 2), c)
     d = add_scaled(add_scaled(d, -entry(rows, i, i + 3), a), -entry(rows, i + 1, i + 3), b)
-    d = add_scaled(like, entry(scales, 0, 3), add_scaled(d, -entry(rows, i + 2, i + 3), c))
+    d = add_scaled(like, entry(scales, 0, i + 3), add_scaled(d, -entry(rows, i + 2, i + 3), c))
     store_tile(rows, i, j, (a, b, c, d))
 
 
@@ -97,14 +101,16 @@ def factor(rows: Floats, base: Floats, roles: Array, scales: Floats, last: int, 
     """
     width = len(roles)
     loose = (width, last, unit)
-    for i in range(0, width, 4):
-        if not _factor_corner(rows, base, roles, scales, i, loose):
-            return False
-        for j in range(i + 4, width - 4, 8):
-            _solve_tile(rows, base, scales, i, j, loose, zeros8())
-        if (width - i) % 8 == 0:
-            _solve_tile(rows, base, scales, i, width - 4, loose, zeros4())
-        for k in range(1, 4):
-            for j in range(k):
-                rows[i + k, i + j] = 0.0
+    for top in range(0, width, _PANEL):
+        bottom, j = min(top + _PANEL, width), top
+        while j < width:  # A strip of columns stays in the cache while the panel's rows pass it.
+            wide = j >= bottom and j + 8 <= width
+            for i in range(top, min(j, bottom), 4):
+                if wide:
+                    _solve_tile(rows, base, scales, i, j, loose, zeros8())
+                else:
+                    _solve_tile(rows, base, scales, i, j, loose, zeros4())
+            if j < bottom and not _factor_corner(rows, base, roles, scales, j, loose):
+                return False
+            j += 8 if wide else 4
     return True

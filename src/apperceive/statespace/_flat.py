@@ -5,6 +5,8 @@ Jordan elimination clears that variable from every other row, and the row become
 own. An observation spends one flat row in this way; the rows left over stay with the state.
 """
 
+from typing import Any
+
 import numpy as np
 
 from apperceive.statespace._lanes import add_run, clear_run, copy_run
@@ -98,7 +100,8 @@ def place_flat_rows(work: Triangle, n_flat: int, last: int, n_sensors: int, n_bo
 @routine
 def take_flat_rows(work: Triangle, root: Floats, flat: Floats, mapping: Floats, n: int) -> int:
     """Map the flat rows of `root`, and empty their places among the loose rows; count them."""
-    n_flat, width = np.int64(0), len(work.roles)
+    n_flat: Any = np.int64(0)  # With a literal, Numba would compile `map_flat_row` twice.
+    width = len(work.roles)
     for i in range(n):
         if flat[i]:
             map_flat_row(work, n_flat, root[i], mapping)

@@ -18,9 +18,11 @@ from apperceive.support.jit import OPTIONS, kernel, routine
 
 # What a product may leave out.
 # They are NumPy integers, since Numba would compile a kernel afresh for each literal.
-LEFT_UPPER, LEFT_LOWER, RIGHT_UPPER, UPPER_HALF = map(np.int64, (1, 2, 4, 8))
+_KNOWN: Any = np.array([0, 1, 2, 4, 8])
+NOTHING, LEFT_UPPER, LEFT_LOWER, RIGHT_UPPER, UPPER_HALF = _KNOWN
 
 _FUSED = ("contract",)
+_instruction: Any = intrinsic  # Callers leave out its first argument, which mypy cannot see.
 
 # For a large part of a kernel in the same file. As a `routine`, it would be compiled once alone,
 # with all that it calls, and then again inside the kernel.
@@ -45,7 +47,7 @@ def _zeros(width: int) -> Callable[[], Any]:
         lanes = _Lanes(width)
         return lanes(), lambda *_: ir.Constant(lanes.vector, None)
 
-    return intrinsic(zeros)
+    return _instruction(zeros)
 
 
 zeros4, zeros8, zeros16, zeros32 = map(_zeros, (4, 8, 16, 32))
@@ -58,7 +60,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(entry, signature.args[3].vector.as_pointer())
 
 
-@intrinsic
+@_instruction
 def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
     """Return `matrix[row, column:]`, as many entries as `like` has."""
 
@@ -68,7 +70,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
     return like(matrix, types.intp, types.intp, like), emit
 
 
-@intrinsic
+@_instruction
 def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     """Write `lanes` over the start of `matrix[row, column:]`."""
 
@@ -78,7 +80,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, lanes), emit
 
 
-@intrinsic
+@_instruction
 def add_scaled(_: Any, total: Any, factor: Any, lanes: Any) -> Any:
     """Return `total + factor * lanes`."""
 
@@ -94,7 +96,7 @@ def add_scaled(_: Any, total: Any, factor: Any, lanes: Any) -> Any:
     return total(total, types.float64, lanes), emit
 
 
-@intrinsic
+@_instruction
 def entry(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Return `matrix[row, column]` without the test for negative indices."""
 

@@ -56,7 +56,8 @@ def zeros(*shape: int) -> Floats:
 def make_triangle(roles: Array, units: Floats, n_loose: int) -> Triangle:
     """Return work space for columns with these roles, and `n_loose` rows to fold in."""
     width = len(roles)
-    n_rows, stride = 2 * width + n_loose + 4, width + 4 * (width % 16 == 0)  # Spread cache sets.
+    n_rows = 2 * width + n_loose + 4
+    stride = (width + 7) // 16 * 16 + 8  # An odd number of cache lines spreads rows over the cache.
     flat, bounds = np.zeros((2, 2 * n_loose, width))
     rows, column = zeros(n_rows, stride), np.zeros((1, n_rows))
     return Triangle(rows, column, roles.astype(np.int8), np.zeros(width), flat, bounds, units)

@@ -7,6 +7,7 @@ step is then uphill but may be too long, and is halved until the likelihood rise
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -85,7 +86,8 @@ def _begin(
 
 def _trimmed(data: Sequences, *, start_too: bool) -> Sequences:
     """Drop the empty steps at the end, and with `start_too` at the start: they say nothing."""
-    seen, n_steps = ~data.missing.all(axis=2), data.samples.shape[1]
+    seen: Any = np.einsum("stm->st", ~data.missing)  # `any`, but quick on a short axis
+    n_steps = seen.shape[1]
     starts = seen.argmax(axis=1) * start_too
     lengths = (n_steps - seen[:, ::-1].argmax(axis=1) - starts) * seen.any(axis=1)
     if not starts.any():

@@ -94,7 +94,7 @@ def _fill_gaps(
     scaled, units = standardise(p.measurement_noise)
     precision = np.linalg.inv(scaled + 1e-14 * np.eye(m)) / np.outer(units, units)
     weighted = precision @ p.observation
-    for k in np.flatnonzero(np.bincount(n_missing)[1:]) + 1:
+    for k in (np.flatnonzero(np.bincount(n_missing)[1:]) + 1).tolist():
         steps = np.flatnonzero(n_missing == k)
         for block in blocks(len(steps), max(2**17 // max(n, k) ** 2, 1)):
             rows = steps[block]

@@ -120,7 +120,7 @@ def forecast_sequences(parameters: Parameters, data: Sequences, n_steps: int) ->
     def seen_through(matrix: Array, noise: Array, shift: Array | float) -> Gaussians:
         real = real_matrix(matrix, data.is_complex).T
         mapped = roots @ real
-        unknown = (flat & (abs(mapped) > CANCELLED * (abs(roots) @ abs(real)))).any(axis=1)
+        unknown = np.any(flat & (abs(mapped) > CANCELLED * (abs(roots) @ abs(real))), axis=1)
         mapped *= ~flat
         table = hermitian(adjoint(mapped) @ mapped) + real_matrix(noise, data.is_complex)
         means = run.means[ahead] @ matrix.T + shift

@@ -56,8 +56,8 @@ def make_plan(
         check_choice(name, "Each key of structure", _COVARIANCES)
         check_choice(form, "structure", STRUCTURES)
     structures = {name: forms.get(name, "full") for name in _COVARIANCES if name in learnt}
-    form = structures.get("measurement_noise")
-    return Plan(learnt, structures, _least_noise(p, data, form) if form else None)
+    of_R = structures.get("measurement_noise")
+    return Plan(learnt, structures, _least_noise(p, data, of_R) if of_R else None)
 
 
 def _least_noise(p: Parameters, data: Sequences, form: str) -> Floats | None:
@@ -144,5 +144,5 @@ def _regress(
     noisy = noise.diagonal().real > 0  # An exact equation has no residual, only rounding.
     change *= noisy[:, None]
     misfit = (sums.rr - change @ adjoint(sums.rz)) * np.outer(noisy, noisy)
-    values = (on_state + change[:, :n], on_inputs + change[:, n:], misfit / sums.count)
-    return dict(zip(names, values, strict=True))
+    found = (on_state + change[:, :n], on_inputs + change[:, n:], misfit / sums.count)
+    return dict(zip(names, found, strict=True))

@@ -44,11 +44,11 @@ def _enlarged(tables: AnyTables, limit: int) -> AnyTables:
         larger[: len(table)] = table
         return larger
 
-    return tables._make(map(enlarge, tables))
+    return type(tables)(*map(enlarge, tables))
 
 
 def _trimmed(tables: AnyTables, n_entries: int) -> AnyTables:
-    return tables._make(table[:n_entries] for table in tables)
+    return type(tables)(*(table[:n_entries] for table in tables))
 
 
 # Preparing a model takes longer than filtering a short series. A run takes its recursion out of

@@ -57,7 +57,7 @@ class Sequences:
         if self.samples.shape[1] <= _TRANSIENT:
             return self.most_entries
         changes = np.count_nonzero(self.missing[:, 1:] != self.missing[:, :-1])
-        return min(_TRANSIENT * (len(self.groups) + changes), self.most_entries)
+        return min(_TRANSIENT * (len(self.groups) + int(changes)), self.most_entries)
 
     def whole(self) -> Self:
         """Return the batch with the padding of its shorter sequences as missing samples."""

@@ -128,5 +128,5 @@ class KalmanStream:
             unknown = unknown_states(tables.flags[:, 0], covariances.shape[1], self._is_complex)
             mark_unknown(covariances, unknown)
             self._unknown = unknown[0]
-        covariances.setflags(False)
+        covariances.setflags(write=False)
         self._covariance = covariances[0]
