@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -186,6 +187,7 @@ def test_percepts_are_exported_one_a_file(run, cortex):
         ("see set --model blank.png", "not an apperceive model"),
         ("see blank.png --model m.npz --out m.npz", "it is the input"),
         ("see blank.png --out p.csv", ".mat"),
+        ("see set --out set", "Cannot write set:"),
         ("see blank.png --out p.npz --report absent/p.html", "does not exist"),
         ("see blank.png --report blank.png", "it is the input"),
         ("see blank.png --model m.npz --prior cat", "LABEL=W"),
@@ -278,6 +280,13 @@ def test_a_small_object_in_a_large_image_is_shown_close_up(cortex):
     glimpse = Glimpse.of(percept, np.ones(percept.shape, np.float32))
     assert max(glimpse.inferred.shape) < 100
     assert np.count_nonzero(glimpse.inferred) == np.count_nonzero(percept.contours)
+
+
+def test_of_tiny_objects_far_apart_the_first_is_shown_close_up(cortex):
+    near, far = (cortex.imagine("cat", frame=900, size=50, centre=(x, x)) for x in (100, 800))
+    both = replace(far, objects=far.objects + near.objects)
+    rows, columns = Glimpse.of(both, np.ones(both.shape, np.float32)).window
+    assert 700 < rows.start < 775 < 825 < columns.stop < 900
 
 
 def test_the_demo_completes_the_square_and_not_its_control():

@@ -106,8 +106,9 @@ def see(
     place = inputs.numbers(where, "--where", "X,Y", "X,Y,SPREAD")
     listing = find_images(images)
     shots = vision_seeing.plan(listing.paths, out, video=video, report=report is not None)
-    inputs.check_outputs([shot.output for shot in shots], PERCEPT_SUFFIXES, [*listing.paths, model])
-    inputs.check_outputs([report], files.PAGE_SUFFIXES, [*listing.paths, model])
+    given = [*listing.paths, model]
+    inputs.check_outputs([out, *(shot.output for shot in shots)], PERCEPT_SUFFIXES, given)
+    inputs.check_outputs([report], files.PAGE_SUFFIXES, given)
     inputs.name_skipped(listing)
     with show_progress():
         cortex = inputs.with_poses(inputs.open_cortex(model), max_tilt, mirror)

@@ -10,7 +10,7 @@ from apperceive.vision import Percept
 from apperceive.vision.images import Grey, resize
 
 _MAP_SIDE, _IMAGE_SIDE = 340, 500
-_CLOSE_UP = 0.3  # Objects that span less of a large image than this are shown close up.
+_HUDDLED, _TINY = 0.3, 0.1  # Spans of all objects and of the first, as shares of the image.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +41,17 @@ class Glimpse:
 
 
 def _window(percept: Percept) -> tuple[slice, slice]:
+    """Return a close-up of all objects, or else of the first, or else the whole image."""
     shape = np.array(percept.shape)
     start, sides = np.zeros(2, int), shape
     if percept.objects and shape.max() > _MAP_SIDE:
-        corners = np.reshape([each.box for each in percept.objects], (-1, 2))[:, ::-1]
-        if (span := np.ptp(corners, axis=0).max()) < _CLOSE_UP * shape.max():
-            sides = np.minimum(int(1.6 * span) + 1, shape)
-            middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
-            start = (middle - sides / 2).astype(int).clip(0, shape - sides)
+        boxes = np.reshape([each.box for each in percept.objects], (-1, 2))[:, ::-1]
+        for corners, share in ((boxes, _HUDDLED), (boxes[:2], _TINY)):
+            if (span := np.ptp(corners, axis=0).max()) < share * shape.max():
+                sides = np.minimum(int(1.6 * span) + 1, shape)
+                middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
+                start = (middle - sides / 2).astype(int).clip(0, shape - sides)
+                break
     return slice(start[0], start[0] + sides[0]), slice(start[1], start[1] + sides[1])
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import font_manager
@@ -20,6 +21,7 @@ from apperceive.vision import PerceivedObject
 _Region = tuple[slice, slice]
 
 _FADED = 0.3  # What is left of the image's contrast beneath its contours.
+_BOX = "#2fa84f"  # Around a close-up: neither colour of a contour.
 _NUMBERED, _SHEET_COLUMNS = 12, 6
 _KEY = {"Seen, on an object": BLUE, "Inferred": ORANGE, "Other edges": "#7d8792"}
 _LAYERS = {"edges": "Edges", "tokens": "Contour tokens", "parts": "Parts", "objects": "Objects"}
@@ -35,8 +37,10 @@ def plot_percept(
     _draw_input(given, glimpse, "Input")
     close = glimpse.window != glimpse.whole
     _draw_contours(completed, glimpse, "Completed contours" + ", close up" * close)
+    left, right, bottom, top = _extent(glimpse.window)
     for number, each in enumerate(objects[:_NUMBERED], 1):
-        _draw_number(completed, each, number)
+        inside = left <= each.pose.x <= right and top <= each.pose.y <= bottom
+        _draw_number(completed if inside else given, each, number)
     _draw_ranking(bars, ranking)
     _add_key(figure)
     return figure
@@ -112,7 +116,7 @@ def _draw_input(axes: Axes, glimpse: Glimpse, title: str) -> None:
     axes.imshow(glimpse.image, "gray", vmin=0, vmax=255, extent=_extent(glimpse.whole))
     if glimpse.window != glimpse.whole:
         left, right, bottom, top = _extent(glimpse.window)
-        axes.add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, color=BLUE))
+        axes.add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, color=_BOX))
 
 
 def _draw_contours(axes: Axes, glimpse: Glimpse, title: str) -> None:
@@ -149,7 +153,7 @@ def _draw_ranking(axes: Axes, ranking: Sequence[tuple[str, float]]) -> None:
     axes.set_axis_off()
 
 
-def _add_key(figure: Figure, place: str = "outside lower center") -> None:
+def _add_key(figure: Figure, place: Any = "outside lower center") -> None:
     lines = [Line2D([], [], color=colour, linewidth=2.5) for colour in _KEY.values()]
     figure.legend(lines, list(_KEY), loc=place, ncols=len(lines), frameon=False, fontsize=9.5)
 

@@ -66,7 +66,7 @@ def read_frames(path: str | os.PathLike[str]) -> Iterator[Grey]:
 
 def as_batch(images: Iterable[ImageLike]) -> list[ImageLike]:
     """Return several images as a list, and refuse a single one."""
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
     if one_array or isinstance(images, str | os.PathLike) or not isinstance(images, Iterable):
         raise ValueError("images must be a list of arrays or paths. Put a single image in a list.")
