@@ -63,7 +63,7 @@ def test_false_alarms_come_at_the_rate_asked_for(kind):
     ("prf", "carrier"), [(200, 9.39e9), (777, 3e9), (2500, 9.39e9), (4000, 35e9)]
 )
 def test_any_prf_and_carrier(prf, carrier):
-    shares = share(sea("swell", float_at(0, 3), n_bins=9, prf=prf, carrier=carrier))
+    shares = share(sea("swell", float_at(0, 6), n_bins=9, prf=prf, carrier=carrier))
     assert shares[0] > 0.9
     assert shares[1:].mean() < 0.03
 

@@ -19,7 +19,7 @@ from apperceive.radar import (
 )
 from apperceive.radar.chirps import CHIRPS, dechirped_power
 from apperceive.radar.evidence import MOVING
-from apperceive.radar.framing import hann
+from apperceive.radar.framing import frames_of, hann
 from apperceive.radar.seas import white_noise
 
 
@@ -76,7 +76,7 @@ def test_the_doppler_kernels_match_scipy(rng):
     taps, ring = spectra.gaussian_taps(3, 14), np.r_[np.ones(8), np.zeros(5), np.ones(8)] / 16
     assert_allclose(spectra.smooth(rows, taps), ndimage.convolve1d(rows, taps, mode="wrap"), 1e-5)
     assert_array_equal(
-        spectra.without_lines(rows, 2), ndimage.grey_opening(rows, (1, 1, 5), mode="wrap")
+        spectra.without_lines(rows), ndimage.grey_opening(rows, (1, 1, 5), mode="wrap")
     )
     around = ndimage.convolve1d(rows, ring, mode="wrap")
     assert_allclose(spectra.contrast(rows, 3, 10, 0.5), rows / (around + 0.5), 1e-5)
@@ -84,11 +84,12 @@ def test_the_doppler_kernels_match_scipy(rng):
 
 @pytest.mark.parametrize("length", [32, 250])
 def test_dechirping_by_convolution_matches_multiplying_by_the_chirp(rng, length):
-    frames, times = white_noise((2, 3, length), rng), np.arange(length) / length - 0.5
+    x, times = white_noise((2, 2 * length), rng), np.arange(length) / length - 0.5
+    frames = frames_of(x, length, length // 2)
     chirps = hann(length) * np.exp(-1j * np.pi * np.array(CHIRPS)[:, None] * times**2)
     wanted = abs(np.fft.fft(frames[:, 1:, None] * chirps, 2 * length)) ** 2
     gains = np.ones((2, 2, 2 * length), np.float32)
-    found = dechirped_power(spectra.padded_spectra(frames, hann(length)), 1, gains)
+    found = dechirped_power(spectra.padded_spectra(x, hann(length)), 1, gains)
     assert np.std(found - wanted) < 0.02 * wanted.mean()
 
 

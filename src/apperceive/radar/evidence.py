@@ -11,7 +11,7 @@ import numpy as np
 
 from apperceive.radar.chirps import CHIRPS, dechirped_power
 from apperceive.radar.correction import Imbalance, screen
-from apperceive.radar.framing import Average, Backlog, frames_of, hann
+from apperceive.radar.framing import Average, Backlog, hann
 from apperceive.radar.interference import ToneWatch
 from apperceive.radar.line_filter import LineFilter, Motion
 from apperceive.radar.spectra import contrast, padded_spectra, power_of, smooth
@@ -83,8 +83,7 @@ class BinGroup:
         return screened, moments / np.where(usable, power, np.inf)[..., None]
 
     def _long_frames(self, corrected: Array) -> tuple[Array, Array, Array]:
-        frames = frames_of(corrected, 4 * self.frame, 2 * self.frame)
-        spectra = padded_spectra(frames, self.long_window)
+        spectra = padded_spectra(corrected, self.long_window)
         power = power_of(spectra)
         noise = power.reshape(*power.shape[:2], _NOISE_BANDS, -1).mean(axis=-1).min(axis=-1)
         ratios = contrast(power, *STEADY_NEIGHBOURS, NOISE_MARGIN * noise)
@@ -94,7 +93,6 @@ class BinGroup:
     def _chirp_contrasts(self) -> Array:
         hop, ahead = self.frame // 2, 2 * LOOK_AHEAD + 1
         n_frames = len(self.white) // hop - ahead
-        frames = frames_of(self.white.take(n_frames * hop, ahead * hop), self.frame, hop)
-        spectra = padded_spectra(frames, self.window)
+        spectra = padded_spectra(self.white.take(n_frames * hop, ahead * hop), self.window)
         gains = flattening_gains(power_of(spectra))
         return contrast(dechirped_power(spectra, LOOK_AHEAD, gains), *MOVING_NEIGHBOURS)

@@ -16,7 +16,7 @@ from apperceive.support.jit import kernel, routine
 # The likelihood ratio of a contrast U is (HIDDEN + (1 + U/5)⁴) / LEVEL. It is about 1 on average
 # in noise and at U = NEUTRAL. HIDDEN lets a line fade, and CAP bounds what one frame can prove.
 HIDDEN, LEVEL, NEUTRAL, CAP = 0.5, 3.6, 1.6, 40.0
-_TAPS = 5
+_TAPS = _MOST_CHIRPS = 5
 _FOCUSED, _NEARBY, _ELSEWHERE = 0.35, 8, 40  # A share of the belief, and cells.
 _STREAK, _CREDIT, _MOST_CREDIT = 0.6, 0.97, 4.0  # What each keeps of itself a frame, and nats.
 
@@ -49,9 +49,12 @@ class LineFilter:
 
     def __init__(self, motion: Motion, n_bins: int, n_cells: int) -> None:
         n_chirps = len(motion.chirps)
-        self.model = (*motion.drift(), motion.turns(), motion.restart)
+        arrivals = np.zeros((n_chirps, _MOST_CHIRPS), np.float32)
+        arrivals[:, :n_chirps] = motion.turns().T
+        self.model = (*motion.drift(), arrivals, motion.restart)
         self.beliefs = work_space(n_bins * n_chirps, n_cells).reshape(n_bins, n_chirps, -1)
         self.beliefs += 1 / (n_chirps * n_cells)
+        self.totals = np.ones(n_bins)  # Of each belief, which is normalised as it is next used.
         self.held = np.zeros((n_bins, 4))  # See `_locate`.
 
     def __call__(self, contrasts: Array, ignored: Array) -> tuple[Floats, Floats]:
@@ -60,10 +63,10 @@ class LineFilter:
         `contrasts` is (n_bins, n_frames, n_chirps, n_cells). Cells that are set in `ignored`,
         (n_bins, n_cells), give no evidence either way.
         """
-        n_bins, n_frames, n_chirps, n_cells = contrasts.shape
+        n_bins, n_frames, _, n_cells = contrasts.shape
         evidence, places = np.empty((2, n_bins, n_frames))
-        work, masks = work_space(n_chirps + 2, n_cells), for_kernel(ignored, np.float32)
-        state = (self.beliefs, self.held)
+        work, masks = work_space(_MOST_CHIRPS + 1, n_cells), for_kernel(ignored, np.float32)
+        state = (self.beliefs, self.totals, self.held)
         _follow(contrasts, masks, *self.model, *state, evidence, places, work)
         return evidence, (places / n_cells + 0.5) % 1 - 0.5
 
@@ -75,25 +78,19 @@ def _gaussian_rows(deviations: Floats) -> Array:
 
 
 @routine
-def _drift(source: Array, shift: int, taps: Array, target: Array) -> None:
-    wrap(source)
-    out, at = target[MARGIN:], MARGIN - shift
-    a, b, c = source[at + 2 :], source[at + 1 :], source[at:]
-    d, e = source[at - 1 :], source[at - 2 :]
-    wa, wb, wc, wd, we = taps[0], taps[1], taps[2], taps[3], taps[4]
-    for f in range(len(source) - 2 * MARGIN):
+def _mix(a: Array, b: Array, c: Array, d: Array, e: Array, weights: Array, out: Array) -> None:
+    wa, wb, wc, wd, we = weights[0], weights[1], weights[2], weights[3], weights[4]
+    for f in range(len(out)):
         out[f] = wa * a[f] + wb * b[f] + wc * c[f] + wd * d[f] + we * e[f]
 
 
 @routine
-def _turn(sources: Array, turns: Array, chirp: int, target: Array) -> None:
-    for f in range(len(target)):
-        target[f] = 0
-    for before in range(len(turns)):
-        source, chance = sources[before], turns[before, chirp]
-        if chance > 0:
-            for f in range(len(target)):
-                target[f] += chance * source[f]
+def _drift(source: Array, shift: int, taps: Array, target: Array) -> None:
+    wrap(source)
+    x, out = source[MARGIN - shift - 2 :], target[MARGIN : len(target) - MARGIN]
+    wa, wb, wc, wd, we = taps[0], taps[1], taps[2], taps[3], taps[4]
+    for f in range(len(out)):
+        out[f] = wa * x[f + 4] + wb * x[f + 3] + wc * x[f + 2] + wd * x[f + 1] + we * x[f]
 
 
 @routine
@@ -117,13 +114,20 @@ def _between(start: float, end: float, n_cells: int) -> float:
 
 
 @routine
-def _locate(marginal: Array, held: Floats, evidence: float) -> float:
-    """Return the line's cell, which falls back to its mean while the line is hidden.
-
-    `held` is that cell, its mean, the streak of recent evidence, and the credit that the line has
-    earned. To move elsewhere, the streak must outweigh the credit.
-    """
-    n_cells, inner = len(marginal) - 2 * MARGIN, marginal[MARGIN:]
+def _peak(belief: Array, total: float, marginal: Array) -> tuple[float, float]:
+    """Return the likeliest cell, and the share of the belief near it; 0 if that must be small."""
+    n_cells, n_high, least = len(marginal) - 2 * MARGIN, 0, np.float32(_FOCUSED * total / 5)
+    for f in range(len(marginal)):
+        marginal[f] = 0
+    for chirp in range(len(belief)):
+        row = belief[chirp]
+        for f in range(len(marginal)):
+            marginal[f] += row[f]
+    inner = marginal[MARGIN:]
+    for f in range(n_cells):
+        n_high += inner[f] > least
+    if not n_high:
+        return 0.0, 0.0
     best, peak = np.float32(0), 0
     for f in range(n_cells):
         if inner[f] > best:
@@ -133,12 +137,22 @@ def _locate(marginal: Array, held: Floats, evidence: float) -> float:
     for k in range(-2, 3):
         mass += marginal[MARGIN + peak + k]
         moment += k * marginal[MARGIN + peak + k]
+    return peak + moment / mass, mass / total
+
+
+@routine
+def _locate(peak: float, mass: float, evidence: float, n_cells: int, held: Floats) -> float:
+    """Return the line's cell, which falls back to its mean while the line is hidden.
+
+    `held` is that cell, its mean, the streak of recent evidence, and the credit that the line has
+    earned. To move elsewhere, the streak must outweigh the credit.
+    """
     streak, credit = _STREAK * max(held[2], 0.0) + evidence, _CREDIT * held[3]
     step, offset = _between(held[0], peak, n_cells), _between(held[1], peak, n_cells)
     is_new = abs(step) >= _NEARBY and abs(offset) >= _ELSEWHERE
     bar = credit if is_new else 0.0 if abs(step) < _NEARBY else 0.3 * credit
     if mass > _FOCUSED and evidence > 0.1 * credit and streak > bar:
-        held[0], held[1] = peak + moment / mass, held[1] + offset * (1.0 if is_new else 0.15)
+        held[0], held[1] = peak, held[1] + offset * (1.0 if is_new else 0.15)
         credit = min(max(credit, streak), _MOST_CREDIT)
     else:
         held[0] += 0.2 * _between(held[0], held[1], n_cells)
@@ -152,35 +166,29 @@ def _follow(
     masks: Array,
     shifts: Array,
     taps: Array,
-    turns: Array,
+    arrivals: Array,
     restart: float,
     beliefs: Array,
+    totals: Floats,
     held: Floats,
     evidence: Floats,
     places: Floats,
     work: Array,
 ) -> None:
     n_bins, n_frames, n_chirps, n_cells = contrasts.shape
-    stay, floor = np.float32(1 - restart), np.float32(restart / (n_chirps * n_cells))
-    mixed, marginal = work[n_chirps], work[n_chirps + 1]
+    floor, spare = np.float32(restart / (n_chirps * n_cells)), work[_MOST_CHIRPS]
     for index in range(n_bins):
         belief, mask = beliefs[index], masks[index]
         for frame in range(n_frames):
             for c in range(n_chirps):
                 _drift(belief[c], shifts[c], taps[c], work[c])
-            total = 0.0
+            stay, total = np.float32((1 - restart) / totals[index]), 0.0
             for c in range(n_chirps):
-                _turn(work, turns, c, mixed)
-                _drift(mixed, shifts[c], taps[c], belief[c])
+                _mix(work[0], work[1], work[2], work[3], work[4], arrivals[c], spare)
+                _drift(spare, shifts[c], taps[c], belief[c])
                 ratios = contrasts[index, frame, c]
                 total += np.float64(_weigh(belief[c][MARGIN:], ratios, mask, stay, floor))
-            scale = np.float32(1 / total)
-            for f in range(len(marginal)):
-                marginal[f] = 0
-            for c in range(n_chirps):
-                row, sums = belief[c][MARGIN:], marginal[MARGIN:]
-                for f in range(n_cells):
-                    row[f] *= scale
-                    sums[f] += row[f]
-            evidence[index, frame] = np.log(total / LEVEL)
-            places[index, frame] = _locate(marginal, held[index], evidence[index, frame])
+            totals[index], gain = total, np.log(total / LEVEL)
+            peak, mass = _peak(belief, total, spare) if gain > 0 else (0.0, 0.0)
+            evidence[index, frame] = gain
+            places[index, frame] = _locate(peak, mass, gain, n_cells, held[index])

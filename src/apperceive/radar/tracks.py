@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from apperceive.radar.recording import LIGHT_SPEED
 from apperceive.radar.seas import X_BAND
 from apperceive.support.checks import Array, Floats
 
+Plot = tuple[float, float, float]  # time, fractional bin and Doppler
 _SPILL = 2  # Bins over which one target may show, and move between two detections.
 _DOPPLER_GATE = 70.0  # Hz at X band
 _COAST = 2.0  # Seconds that a track outlives its last detection.
@@ -83,7 +86,7 @@ class Tracker:
     def __init__(self, prf: float, carrier: float | None, ranges: Floats | None) -> None:
         self.prf, self.carrier, self.ranges = prf, carrier, ranges
         self.gate = _DOPPLER_GATE * (carrier or X_BAND) / X_BAND
-        self.alive: dict[int, tuple[float, float, float]] = {}  # id: time, bin and Doppler
+        self.alive: dict[int, Plot] = {}  # The last plot of each id.
         self.n_tracks = 0
         self.smoothed: Average | None = None
 
@@ -93,10 +96,9 @@ class Tracker:
             return ()
         frames, peaks, places = self._plots(scores, detected)
         times, doppler = scores.times[frames], scores.doppler[frames, peaks]
-        ids = np.empty(len(frames), int)
-        for group in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames)) + 1):
-            if len(group):
-                ids[group] = self._link(times[group[0]], places[group], doppler[group])
+        plots = zip(times.tolist(), places.tolist(), doppler.tolist(), strict=True)
+        linked = (self._link(list(group)) for _, group in groupby(plots, itemgetter(0)))
+        ids = np.fromiter(chain.from_iterable(linked), int)
         points = np.array([times, places, doppler, scores.scores[frames, peaks]])
         order = np.argsort(ids, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
@@ -125,14 +127,14 @@ class Tracker:
     def _apart(self, first: Any, second: Any) -> Any:
         return abs((first - second + self.prf / 2) % self.prf - self.prf / 2)
 
-    def _link(self, time: float, places: Floats, doppler: Floats) -> list[int]:
+    def _link(self, plots: list[Plot]) -> list[int]:
         """Give each plot of one frame to the nearest track that is free, or to a new one."""
+        time, pairs = plots[0][0], []
         self.alive = {key: last for key, last in self.alive.items() if time - last[0] <= _COAST}
         by_bin = defaultdict(list)
         for key, last in self.alive.items():
             by_bin[round(last[1])].append(key)
-        plots, pairs = list(zip(places.tolist(), doppler.tolist(), strict=True)), []
-        for plot, (place, frequency) in enumerate(plots):
+        for plot, (_, place, frequency) in enumerate(plots):
             for near in range(round(place) - _SPILL, round(place) + _SPILL + 1):
                 for key in by_bin.get(near, ()):
                     then, was, had = self.alive[key]
@@ -147,7 +149,7 @@ class Tracker:
         for plot, point in enumerate(plots):
             if ids[plot] < 0:
                 ids[plot], self.n_tracks = self.n_tracks, self.n_tracks + 1
-            self.alive[ids[plot]] = (float(time), *point)
+            self.alive[ids[plot]] = point
         return ids
 
     def _track(self, key: int, times: Floats, bins: Floats, hz: Floats, scores: Floats) -> Track:

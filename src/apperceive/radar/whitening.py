@@ -15,9 +15,8 @@ from apperceive.support.jit import aligned_empty, kernel
 SEA_MEMORY = 16  # steps
 LOOK_AHEAD = 3  # frames
 _COARSE = gaussian_taps(3, 10)  # Blurs a long frame's spectrum for a grid four times coarser.
-_LINE_REACH, _LINE_HEIGHT = 2, 0.25  # Cells, and nats: peaks twice as high are wholly spared.
+_LINE_HEIGHT = 0.25  # Nats. Peaks twice as high are wholly spared.
 _DEPTH = np.float32(1e-12)  # Single precision holds nothing further below a spectrum's peak.
-_BUMP_REACH = 2
 _IN_TIME = np.hanning(2 * LOOK_AHEAD + 3)[1:-1].astype(np.float32) / (LOOK_AHEAD + 1)
 # A difference of Gaussians, which smooths without lowering the top of a calm sea's bump.
 _IN_DOPPLER = 2.2 * gaussian_taps(3, 14) - 1.2 * gaussian_taps(3 * 2**0.5, 14)
@@ -40,11 +39,11 @@ class Whitener:
     def __call__(self, long_spectra: Array, long_power: Array) -> Array:
         """Return (n_bins, n_pulses) white samples, up to the middle of the last long frame."""
         sea = self.sea(sea_shapes(long_power)).astype(np.float32)
-        lines = sea - without_lines(sea, _LINE_REACH)
+        lines = sea - without_lines(sea)
         sea -= lines * np.clip(lines / _LINE_HEIGHT - 1, 0, 1)
-        gains = np.repeat(np.exp(-0.5 * sea), 2, axis=-1)
-        gains[..., 1::2] = np.sqrt(gains[..., ::2] * np.roll(gains[..., ::2], -1, axis=-1))
-        pieces = fft.ifft(long_spectra[..., ::2] * gains, overwrite_x=True)
+        filtered = aligned_empty((*sea.shape[:2], 2 * sea.shape[2]), np.complex64)
+        _filter(long_spectra, np.exp(-0.25 * sea), filtered)
+        pieces = fft.ifft(filtered, overwrite_x=True)
         tails, heads = np.split(pieces, 2, axis=-1)
         heads[:, 1:] += tails[:, :-1]
         if self.tail is None:
@@ -60,8 +59,20 @@ def flattening_gains(power: Array) -> Array:
     n_bins, n_frames, n_cells = power.shape
     local = aligned_empty((n_bins, n_frames - 2 * LOOK_AHEAD, n_cells), np.float32)
     _blend(np.log(power), _IN_TIME, local)
-    logs = smooth(without_lines(local, _BUMP_REACH), -_IN_DOPPLER)
+    logs = smooth(without_lines(local), -_IN_DOPPLER)
     return np.exp(logs, out=logs)
+
+
+@kernel
+def _filter(spectra: Array, roots: Array, filtered: Array) -> None:
+    """Multiply every other cell by a gain, from its square roots on a grid half as fine."""
+    n_cells = roots.shape[2]
+    for index in range(len(roots)):
+        for step in range(roots.shape[1]):
+            z, root, out = spectra[index, step], roots[index, step], filtered[index, step]
+            for f in range(n_cells):
+                out[2 * f] = z[4 * f] * (root[f] * root[f])
+                out[2 * f + 1] = z[4 * f + 2] * (root[f] * root[f + 1 if f + 1 < n_cells else 0])
 
 
 @kernel
