@@ -6,16 +6,16 @@ from typing import Annotated, Any
 import typer
 
 from apperceive.cli import options
-from apperceive.cli.options import _option, file_argument
+from apperceive.cli.options import file_argument, option
 
 app = typer.Typer(help="Learn, see and imagine shapes.", no_args_is_help=True)
 
 Model = Annotated[
-    Path | None, _option("FILE", "A model from `vision learn`. [default: 60 built-in shapes]")
+    Path | None, option("FILE", "A model from `vision learn`. [default: 60 built-in shapes]")
 ]
 MaxTilt = Annotated[
     float | None,
-    _option(
+    option(
         "DEGREES",
         "The largest tilt of an object; 180 is any angle. [default: the model's, or 30]",
         min=0,
@@ -73,7 +73,7 @@ def see(
     mirror: Mirror = None,
     prior: Annotated[
         list[str] | None,
-        _option(
+        option(
             "LABEL=W",
             "Expect a class: W is its probability or, above 1, its weight against 1 for each other "
             "class. Repeat for more.",
@@ -81,7 +81,7 @@ def see(
     ] = None,
     where: Annotated[
         str | None,
-        _option("X,Y[,SPREAD]", "Expect an object's centre here, in pixels from the top left."),
+        option("X,Y[,SPREAD]", "Expect an object's centre here, in pixels from the top left."),
     ] = None,
     video: Annotated[
         bool,
@@ -89,7 +89,7 @@ def see(
     ] = False,
     out: Annotated[
         Path | None,
-        _option("FILE", "Write the percept as .npz or .mat; several images get a file each."),
+        option("FILE", "Write the percept as .npz or .mat; several images get a file each."),
     ] = None,
     jobs: options.Jobs = None,
     report: options.Report = None,
@@ -128,20 +128,20 @@ def imagine(
     label: Annotated[str, typer.Argument(metavar="LABEL", help="The class to imagine.")],
     model: Model = None,
     frame: Annotated[
-        str | None, _option("WIDTH[,HEIGHT]", "The picture's size in pixels. [default: 160]")
+        str | None, option("WIDTH[,HEIGHT]", "The picture's size in pixels. [default: 160]")
     ] = None,
     size: Annotated[
-        float | None, _option("PIXELS", "The shape's longer side. [default: 0.6 of the frame]")
+        float | None, option("PIXELS", "The shape's longer side. [default: 0.6 of the frame]")
     ] = None,
     centre: Annotated[
-        str | None, _option("X,Y", "The shape's centre. [default: the frame's]")
+        str | None, option("X,Y", "The shape's centre. [default: the frame's]")
     ] = None,
-    angle: Annotated[float, _option("DEGREES", "Turn it anticlockwise. [default: 0]")] = 0.0,
+    angle: Annotated[float, option("DEGREES", "Turn it anticlockwise. [default: 0]")] = 0.0,
     example: Annotated[
-        int, _option("N", "Which of the class's images, counted from 0. [default: 0]", min=0)
+        int, option("N", "Which of the class's images, counted from 0. [default: 0]", min=0)
     ] = 0,
     out: Annotated[
-        Path | None, _option("FILE", "Write the contour as .png, or the percept as .npz or .mat.")
+        Path | None, option("FILE", "Write the contour as .png, or the percept as .npz or .mat.")
     ] = None,
     report: options.Report = None,
     json: options.Json = False,
