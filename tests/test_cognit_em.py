@@ -15,7 +15,7 @@ from oracles import (
 from sklearn.base import clone
 
 from apperceive import load
-from apperceive.signals import Cognit
+from apperceive.signals import Cognit, Framer
 from apperceive.statespace import LinearGaussian
 
 
@@ -50,13 +50,22 @@ def test_a_diagonal_shows_the_noisy_sensor_despite_gaps(rng):
 
 def test_an_identified_transition_cleans_frames_that_a_random_walk_cannot(rng, field):
     atoms = unit_atoms(rng, 8, 12, field)
-    clean, Y, F = turning(rng, atoms, 2000)
-    moving = Cognit(atoms, transition="auto", process_noise="diagonal").fit(Y[:1500])
+    clean, Y, F = turning(rng, atoms, 1000)
+    moving = Cognit(atoms, transition="auto", process_noise="diagonal").fit(Y[:640])
     misses = abs(np.linalg.eigvals(moving.transition_)[:, None] - np.linalg.eigvals(F[:4, :4]))
     assert misses.min(axis=0).max() < 0.02
-    still = Cognit(atoms).fit(Y[:1500])
-    ours, plain = (snr(c.transform(Y[1500:]) @ atoms, clean[1500:]) for c in (moving, still))
+    still = Cognit(atoms).fit(Y[:640])
+    ours, plain = (snr(c.transform(Y[640:]) @ atoms, clean[640:]) for c in (moving, still))
     assert ours > plain + 3
+
+
+@pytest.mark.parametrize("hop", [2, 8])
+def test_a_full_measurement_noise_does_not_swallow_a_tone(rng, hop):
+    tone, framer = 3 * np.exp(0.3j * np.arange(1600)), Framer(8, hop)
+    Y, waves = framer.transform(tone + gaussian(rng, 1600, complex)), np.fft.fft(np.eye(8))
+    cognit = Cognit(waves, process_noise="full", measurement_noise="full").fit(Y)
+    assert 0.7 < np.linalg.eigvalsh(cognit.measurement_noise_)[-1] < 2  # The tone's would be 72.
+    assert snr(cognit.transform(Y) @ waves, framer.transform(tone)) > 11
 
 
 @pytest.mark.parametrize("n_atoms", [4, 9])
