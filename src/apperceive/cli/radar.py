@@ -7,8 +7,8 @@ import typer
 from typer import Option
 
 from apperceive.cli import options, radar_options
-from apperceive.cli.options import file_argument
-from apperceive.cli.radar_options import METHODS, option
+from apperceive.cli.options import file_argument, option
+from apperceive.cli.radar_options import METHODS
 
 app = typer.Typer(help="Find and follow small targets in sea clutter.", no_args_is_help=True)
 

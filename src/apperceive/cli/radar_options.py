@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from apperceive.cli.options import _option as option
-from apperceive.cli.options import file_argument
+from apperceive.cli.options import file_argument, option
 
 _FORMATS = "IPIX netCDF, SigMF, .npy, .npz, .mat or text, also in .zip or .gz"
 

@@ -11,7 +11,7 @@ from apperceive.support.checks import Array
 
 _CEILING, _LASTING = 6.0, 2.2  # Contrasts, once cut at the ceiling, average about 1.15 in noise.
 _LOUD = 2.8  # Fainter tones do not show in ordinary frames.
-_TWIN, _SHARED = 0.25, 0.5  # The least power, as a share of the tone's.
+_TWIN, _SHARED = 0.25, 0.7  # The least power, as a share of the tone's.
 _WEIGHT = 0.3  # Of the latest period.
 
 
@@ -44,8 +44,9 @@ def receiver_tones(contrasts: Array, power: Array) -> Array:
     tones = twins > _TWIN * power
     if len(power) > 1:
         cells = np.flatnonzero(2 * np.count_nonzero(lasting, axis=0) > len(power))
-        common = np.sort(lasting[:, cells], axis=0)[(len(power) - 1) // 3]
-        tones[:, cells] |= common > _SHARED * power[:, cells]
+        ranked, third = np.sort(lasting[:, cells], axis=0), (len(power) - 1) // 3
+        is_shared = ranked[third] > _SHARED * ranked[-1 - third]
+        tones[:, cells] |= is_shared & (ranked[third] > _TWIN * power[:, cells])
     return tones
 
 

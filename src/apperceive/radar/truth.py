@@ -138,7 +138,7 @@ def read_truth(path: str | os.PathLike[str]) -> tuple[Sighting, ...]:
 
 
 def _bare(name: str) -> str:
-    bare = PureWindowsPath(name.lower())
+    bare = PureWindowsPath(tidy(name))
     while bare.suffix in SUFFIXES:
         bare = PureWindowsPath(bare.stem)
     return bare.name
@@ -159,10 +159,10 @@ def _find_header(lines: Sequence[str]) -> tuple[int, str, list[str]]:
 
 
 def _sighting(header: Sequence[str], cells: list[str]) -> Sighting:
-    if any(cells[len(header) :]):
+    if len(cells) < 2 or any(cells[len(header) :]):
         raise SignalFileError(
-            f"there are {len(cells)} cells under {len(header)} column names. Put spaces, not "
-            "commas, between guard bins."
+            f"there are {len(cells)} cells under {len(header)} column names. Keep a row on one "
+            "line, and put spaces, not commas, between guard bins."
         )
     pairs = list(zip(header, cells + [""] * len(header), strict=False))[::-1]
     given = {_column(title): (cell, time_unit(title) or 1.0) for title, cell in pairs}
