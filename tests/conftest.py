@@ -40,3 +40,11 @@ def recordings():
     if not folder:
         pytest.skip("Set APPERCEIVE_DATA to the folder of real recordings.")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def cortex():
+    """The built-in shapes, learnt once. Tests must not change it."""
+    from apperceive.vision import Cortex, stimuli
+
+    return Cortex().fit(*stimuli.shapes())

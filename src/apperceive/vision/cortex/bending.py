@@ -17,14 +17,13 @@ from apperceive.vision.cortex.templates import Tokens
 
 Complex = NDArray[np.complex128]
 
-_STEPS = np.linspace(-0.45, 0.45, 4)
-PARTS = (_STEPS + 1j * _STEPS[:, None]).ravel()  # Their centres in a template's box.
+_STEPS = np.linspace(-0.45, 0.45, 4)  # The parts' centres in a template's box, on either axis.
 _PART_WIDTH = 0.22
 _STIFFNESS = np.array(
-    [1e-9, 1e-9, 0.002, *[0.003] * len(PARTS)]
+    [1e-9, 1e-9, 0.002, *[0.003] * len(_STEPS) ** 2]
 )  # Shift, similarity, shear, parts.
 _REACHES = (0.07, 0.05, 0.04, 0.03, 0.02, 0.015, 0.012)  # Of a match, as shares of the size.
-_MOST_TOKENS, _MOST_ELEMENTS = 96, 400
+_MOST_TOKENS, _MOST_ELEMENTS = 80, 300
 
 
 class Warp(NamedTuple):
@@ -57,7 +56,10 @@ def rigid(pose: Complex) -> Warp:
 
 def part_weights(at: Points) -> Floats:
     """Return how much each point, in a template's box, belongs to each part."""
-    return np.exp(-0.5 * abs((at[:, None] - PARTS) / _PART_WIDTH) ** 2)
+    x, y = (
+        np.exp(-0.5 * ((part[:, None] - _STEPS) / _PART_WIDTH) ** 2) for part in (at.real, at.imag)
+    )
+    return (y[:, :, None] * x[:, None]).reshape(len(at), -1)
 
 
 def warp_tokens(warp: Warp, tokens: Tokens) -> Tokens:
@@ -75,7 +77,7 @@ def warp_tokens(warp: Warp, tokens: Tokens) -> Tokens:
 
 def warp_through(at: Points, targets: Complex) -> Warp:
     """Return the likeliest warp that takes points of a template to `targets`."""
-    return _solve(_basis(at), np.ones(len(at)), targets)
+    return Warp(_fitter(_basis(at)) @ targets)
 
 
 def bend(edges: Edges, tokens: Tokens, warp: Warp, *, settled: bool) -> Warp:
@@ -91,23 +93,26 @@ def bend(edges: Edges, tokens: Tokens, warp: Warp, *, settled: bool) -> Warp:
     nearby = np.array(
         [edges.at[ids].real, edges.at[ids].imag, edges.normal[ids].real, edges.normal[ids].imag]
     )
-    weights, pulls = np.empty(len(at)), np.empty(len(at), complex)
+    fitter, weights, pulls = _fitter(basis), np.empty(len(at)), np.empty(len(at), complex)
     work, owner = np.empty((2, len(ids)), np.float32), np.empty(len(ids), np.int32)
     for reach in _REACHES[3 * settled :]:
         at, tangent = basis @ warp.coefficients, ahead @ warp.coefficients
         normal = -1j * tangent / np.maximum(abs(tangent), 1e-9)
         _pull(nearby, at, normal, max(reach * size, 1.0), work, owner, weights, pulls)
-        warp = _solve(basis, weights + 0.02, at + pulls / (weights + 0.02))
+        warp = Warp(fitter @ (at + pulls / (weights + 0.1)))
     return warp
 
 
 def _basis(at: Points) -> Complex:
-    return np.column_stack([np.ones(len(at)), at, at.conj(), part_weights(at)])
+    basis = np.ones((len(at), len(_STIFFNESS)), complex)
+    basis[:, 1], basis[:, 2], basis[:, 3:] = at, at.conj(), part_weights(at)
+    return basis
 
 
-def _solve(basis: Complex, weights: Floats, targets: Complex) -> Warp:
-    weighted = basis.conj().T * (weights / weights.sum())
-    return Warp(np.linalg.solve(weighted @ basis + np.diag(_STIFFNESS), weighted @ targets))
+def _fitter(basis: Complex) -> Complex:
+    """Return the matrix that takes the targets of some points to the likeliest coefficients."""
+    adjoint = basis.conj().T / len(basis)
+    return np.linalg.inv(adjoint @ basis + np.diag(_STIFFNESS)) @ adjoint
 
 
 @kernel

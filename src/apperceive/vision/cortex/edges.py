@@ -36,6 +36,7 @@ class Edges(NamedTuple):
     at: Points
     normal: Points  # Unit vectors towards the lighter side.
     length: Values  # Pixels of contour. An element that has been explained away is set to 0.
+    curved: Values  # From 0 in the middle of a straight line to 1 at a bend or an end.
     grid: Grid  # The element in each pixel, or -1.
     nearest: Grid  # The nearest element within MARGIN of each pixel, or -1.
     signed: bool  # False for the middles of strokes, which have no lighter side.
@@ -74,6 +75,9 @@ def stroke_middles(edges: Edges, *, force: bool = False) -> tuple[Edges, float] 
     if not force and np.mean(abs(across - width) < 0.3 + 0.1 * width) < 0.55:
         return None
     paired = (across > 0) & (across < 1.4 * width + 1)
+    paired &= (edges.normal * (1 + 0.4j)).real > -0.05  # One of each stroke's two sides.
+    if paired.sum() < 8:
+        return None
     normal = edges.normal[paired] * (2 * side - 1)
     at = edges.at[paired] + normal * across[paired] / 2
     shape = frame_of(edges)
@@ -88,21 +92,31 @@ def frame_of(edges: Edges) -> tuple[int, int]:
 
 def free_within(edges: Edges, at: Points, margin: float) -> Indices:
     """Return the unexplained elements in the box around the places `at`, widened by `margin`."""
-    rows = slice(
-        *np.searchsorted(
-            edges.at.imag, np.float32([at.imag.min() - margin, at.imag.max() + margin])
-        )
+    ids = np.empty(len(edges.at), np.int64)
+    return ids[: _list_free(edges, at.astype(np.complex64, copy=False), float(margin), ids)].copy()
+
+
+def pixels_of(at: Points, shape: tuple[int, ...]) -> tuple[Indices, Indices]:
+    """Return the rows and columns of the pixels nearest to some places."""
+    rows, columns = (
+        np.minimum(np.maximum(part + 0.5, 0), side - 1).astype(int)
+        for part, side in zip((at.imag, at.real), shape, strict=True)
     )
-    x = edges.at.real[rows]
-    inside = (x > at.real.min() - margin) & (x < at.real.max() + margin)
-    return rows.start + np.flatnonzero(inside & (edges.length[rows] > 0))
+    return rows, columns
+
+
+def explained_share(edges: Edges, at: Points) -> float:
+    """Return the share of places whose nearest element has been explained away."""
+    nearest = edges.nearest[pixels_of(at + MARGIN * (1 + 1j), edges.nearest.shape)]
+    return np.count_nonzero(edges.length[nearest[nearest >= 0]] == 0) / len(at)
 
 
 def _indexed(at: Points, normal: Points, shape: tuple[int, ...], *, signed: bool) -> Edges:
     grid, nearest = np.full((2, shape[0] + 2 * MARGIN, shape[1] + 2 * MARGIN), -1, np.int32)
     length = 1 / np.maximum(abs(normal.real), abs(normal.imag))
-    edges = Edges(at.copy(), normal.copy(), length, grid, nearest, signed)
+    edges = Edges(at.copy(), normal.copy(), length, np.empty_like(length), grid, nearest, signed)
     _fill_grids(edges)
+    _mark_curves(edges)
     return edges
 
 
@@ -176,6 +190,17 @@ def _fill_grids(edges: Edges) -> None:
 
 
 @kernel
+def _mark_curves(edges: Edges) -> None:
+    for element in range(len(edges.at)):
+        at, normal, misfit = edges.at[element], edges.normal[element], 0.0
+        for reach in (-5, 5):
+            y, x = pixel_of(edges.grid, at + 1j * reach * normal)
+            other = edges.nearest[y, x] if y >= 0 else -1
+            misfit += 1.0 if other < 0 else 1 - dot(edges.normal[other], normal) ** 2
+        edges.curved[element] = min(misfit / 0.15, 1.0)
+
+
+@kernel
 def _measure_strokes(edges: Edges, widths: Values) -> None:
     """Find the distance from each element to an opposite one, on its dark and its light side."""
     for side in range(2):
@@ -187,3 +212,30 @@ def _measure_strokes(edges: Edges, widths: Values) -> None:
                 if other >= 0 and dot(edges.normal[other], edges.normal[element]) < -0.8:
                     widths[side, element] = max(dot(edges.at[other] - start, heading), 0.0)
                     break
+
+
+@kernel
+def _list_free(edges: Edges, at: Points, margin: float, ids: Indices) -> int:
+    left = top = np.inf
+    right = bottom = -np.inf
+    for z in at:
+        left, right = min(left, z.real - margin), max(right, z.real + margin)
+        top, bottom = min(top, z.imag - margin), max(bottom, z.imag + margin)
+    first, past = 0, len(ids)
+    while first < past:  # Raster order is order in y, to within a pixel.
+        middle = (first + past) // 2
+        first, past = (middle + 1, past) if edges.at[middle].imag < top - 1 else (first, middle)
+    count = 0
+    for element in range(first, len(ids)):
+        z = edges.at[element]
+        if z.imag > bottom + 1:
+            break
+        ids[count] = element
+        count += (
+            (left <= z.real)
+            & (z.real <= right)
+            & (top <= z.imag)
+            & (z.imag <= bottom)
+            & (edges.length[element] > 0)
+        )
+    return count

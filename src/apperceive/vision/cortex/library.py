@@ -38,7 +38,10 @@ def learn_example(kept: NDArray[np.int8], name: str) -> Example:
             f"The figure in {name} is {max(kept.shape)} px across; it takes {_LEAST_SIZE} to learn one."
         )
     figure = kept / np.float32(127)
-    return Example(templates.learn(figure), outlines.trace(abs(figure)))
+    learnt = templates.learn(figure)
+    if not all(len(view.at) for view in learnt[0].views):
+        raise ValueError(f"{name} has no contour that stands out from its noise.")
+    return Example(learnt, outlines.trace(abs(figure)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ class Library:
     outlines: list[outlines.Outline]
     entry: Indices  # (n_templates,): each template's outline
     label: Indices  # (n_templates,): each template's class
-    n_classes: int
+    n_examples: Indices  # (n_classes,)
 
     @classmethod
     def of(
@@ -62,7 +65,7 @@ class Library:
             outlines.stack([each.outline for each in examples], mirror=mirror),
             joined.example + len(examples) * joined.mirrored,
             labels[joined.example],
-            int(labels.max()) + 1,
+            np.bincount(labels),
         )
 
     @property

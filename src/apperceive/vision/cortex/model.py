@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from apperceive.support.checks import Floats, check_count, check_positive
+from apperceive.support.checks import Floats, as_numbers, check_count, check_positive
 from apperceive.support.estimator import Model
 from apperceive.support.progress import stage
 from apperceive.support.threads import parallel_map, serial_blas
@@ -127,7 +127,14 @@ class Cortex(ClassifierMixin, Model):
             raise ValueError(f"example must be below {len(examples)} for {label!r}; got {example}.")
         height, width = frame_shape(frame)
         size = 0.6 * min(height, width) if size is None else check_positive(size, "size")
-        t = complex(width - 1, height - 1) / 2 if centre is None else complex(*centre)
+        place = as_numbers(
+            ((width - 1) / 2, (height - 1) / 2) if centre is None else centre,
+            "centre",
+            shapes={1: "(2,)"},
+        )
+        if len(place) != 2:
+            raise ValueError(f"centre must be (x, y); got {centre!r}.")
+        t, angle = complex(*place), float(as_numbers(angle, "angle", shapes={0: "()"}))
         template = int(np.argmax(library.templates.example == examples[example]))
         found = unseen(
             library, template, size * np.exp(-1j * math.radians(angle)), t, 1.0 * certain

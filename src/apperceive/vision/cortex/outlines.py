@@ -26,7 +26,11 @@ _SIZE, _PAD = 90, 8
 _SECTORS = 16
 _NEARNESS = 1 / np.minimum(np.arange(1, _SECTORS + 1), _SECTORS - np.arange(_SECTORS))
 _GAP, _WORST, _PER_DISTANCE = 0.15, 0.55, 0.12
-_N_STARTS, _SHORTLIST = 2, 10
+_N_STARTS = 2
+
+# The ranking, in nats: weights of the log costs, and of intricacy, which raises all of an entry's.
+_ROUGH_WEIGHTS, _WEIGHTS, _PER_INTRICACY = np.array([-15.5, -4.1]), np.array([14.5, -3.4, -30]), 4.6
+_HOPELESS, _MARGIN, _MOST_MATCHES = 0.33, 6.0, 5
 _SLACK = math.radians(20)  # Members of a class differ in tilt, even when upright.
 
 
@@ -36,13 +40,14 @@ class Outline(NamedTuple):
     at: Points  # (n,): evenly spaced, in a box that is centred on 0 and 1 across
     centred: Points  # The same, with mean 0 and mean square 1.
     features: Values  # (2 · _SECTORS, n)
+    intricacy: Floats  # (): how much, and how fast, the features vary along the curve
 
 
 class Match(NamedTuple):
     """One outline of a library, aligned with a figure's."""
 
     entry: int
-    costs: Floats  # One for each level of detail.
+    costs: Floats  # The log of the mean cost a point, at each level of detail.
     partners: Indices  # For each of the entry's finest points, the figure's.
 
 
@@ -79,7 +84,7 @@ def figures(image: Grey, least: float) -> Iterator[Figure]:
         size = max(rows.stop - rows.start, columns.stop - columns.start)
         if size >= least:
             centre = complex(columns.start + columns.stop - 1, rows.start + rows.stop - 1) / 2
-            own = np.isin(patches[rows, columns], (0, number))
+            own = (patches[rows, columns] == number) | (patches[rows, columns] == 0)
             yield Figure(np.minimum(ink[rows, columns], 1) * own, centre, size)
 
 
@@ -87,11 +92,22 @@ def match(library: list[Outline], figure: list[Outline], tilt: float, bias: Floa
     """Return the entries that fit a figure best, within a tilt (radians) and given log priors."""
     entries = np.flatnonzero(np.isfinite(bias))
     rough = np.array([_align(library[k], entries, figure[k], tilt)[0] for k in range(2)])
-    chosen = np.argsort(np.log(rough + 0.03).sum(axis=0) - 0.1 * bias[entries])[:_SHORTLIST]
+    head_start = bias[entries] + _PER_INTRICACY * library[2].intricacy[entries]
+    guess = head_start + _ROUGH_WEIGHTS @ np.log(rough + 0.03)
+    chosen = np.argsort(-guess, kind="stable")[: 12 + len(entries) // 20]
     fine, partners = _align(library[2], entries[chosen], figure[2], tilt)
-    costs = np.column_stack([*rough[:, chosen], fine])
-    order = np.argsort(np.log(costs + 0.03) @ [0.2, 0.6, 1.2] - 0.1 * bias[entries[chosen]])
-    return [Match(entries[chosen[i]], costs[i], partners[i]) for i in order if costs[i].max() < 1]
+    costs = np.log(np.minimum(np.column_stack([*rough[:, chosen], fine]), 1) + 0.03)
+    scores = np.where(
+        np.maximum(fine, rough[:, chosen].max(axis=0) / 2) < _HOPELESS,
+        head_start[chosen] + costs @ _WEIGHTS,
+        -np.inf,
+    )
+    order = np.argsort(-scores, kind="stable")[:_MOST_MATCHES]
+    return [
+        Match(entries[chosen[i]], costs[i], partners[i])
+        for i in order
+        if scores[i] > scores.max() - _MARGIN
+    ]
 
 
 def encloses(polygon: Points, at: Points) -> NDArray[np.bool_]:
@@ -106,7 +122,9 @@ def encloses(polygon: Points, at: Points) -> NDArray[np.bool_]:
 def _outermost(ink: Grey, blur: float, level: float) -> NDArray[np.complex128]:
     smooth = ndimage.gaussian_filter(ink, blur, mode="constant")
     smooth[[0, -1]] = smooth[:, [0, -1]] = 0
-    lines = contourpy.contour_generator(z=smooth).lines(min(level, 0.5 * smooth.max()))
+    lines = contourpy.contour_generator(z=smooth, line_type="Separate").lines(
+        min(level, 0.5 * smooth.max())
+    )
     loops = [np.asarray(line) @ [1, 1j] for line in lines]
     areas = np.array([np.vdot(loop[:-1], loop[1:]).imag for loop in loops])
     largest = int(np.argmax(abs(areas)))
@@ -131,7 +149,12 @@ def _describe(at: Points) -> Outline:
         weight * weights * part / (abs(part).max(axis=1, keepdims=True) + 1e-9)
         for weight, part in ((1, rest.imag), (0.4, rest.real))
     ]
-    return Outline(at, centred, np.concatenate(parts).astype(np.float32))
+    features = np.concatenate(parts).astype(np.float32)
+    variety, roughness = (
+        math.log(abs(change).sum() / n + 0.02)
+        for change in (features - features.mean(axis=1, keepdims=True), np.diff(features))
+    )
+    return Outline(at, centred, features, np.array(variety + 0.7 * roughness))
 
 
 def _align(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.support.checks import Floats, as_numbers
-from apperceive.vision.cortex.edges import Points
+from apperceive.vision.cortex.edges import Points, pixels_of
 
 ClassPrior = Mapping[Hashable, float] | ArrayLike | None
 PlacePrior = ArrayLike | None
@@ -40,12 +40,7 @@ class Prior:
         """Return the log prior of each centre, which outside the frame is that of its border."""
         if self.places is None:
             return np.zeros(np.shape(centres))
-        height, width = self.places.shape
-        rows, columns = (
-            np.rint(centres.imag).clip(0, height - 1),
-            np.rint(centres.real).clip(0, width - 1),
-        )
-        return self.places[rows.astype(int), columns.astype(int)]
+        return self.places[pixels_of(centres, self.places.shape)]
 
     def steering(self) -> Callable[[Points], Floats] | None:
         """Return the prior over places as the search takes it: relative to its highest."""
@@ -120,13 +115,14 @@ def _log_relative(weights: Floats, name: str) -> Floats:
         return np.log(weights / weights.mean(dtype=float), dtype=float)
 
 
-def log_foreseen(
-    expectation: Expectation, a: complex, t: complex, n_pixels: int, n_classes: int
-) -> float:
-    """Return the log of an expectation's prior density at a pose, over that of a new object."""
+def log_foreseen(expectation: Expectation, a: complex, t: complex, choices: int) -> float:
+    """Return the log of an expectation's prior density at a pose, over that of a new object.
+
+    A new object has so many `choices` of a class and a pixel.
+    """
     spread, change = expectation.spread, 0.04 + 0.3 * expectation.spread / abs(expectation.a)
     moved, turned = abs(t - expectation.t) / spread, abs(np.log(a / expectation.a)) / change
-    narrower = n_classes * n_pixels * _POSE_RANGE / (2 * math.pi * spread * change) ** 2
+    narrower = choices * _POSE_RANGE / (2 * math.pi * spread * change) ** 2
     return math.log(expectation.odds * narrower) - 0.5 * (moved**2 + turned**2)
 
 

@@ -1,0 +1,132 @@
+"""The scenes that Cortex's weights are fitted on: tuning exemplars and built-in shapes only."""
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from skimage import data
+
+from apperceive.vision import read_image, stimuli
+from benchmarks import shape_trials as trials
+from benchmarks.shape_trials import Trial, Truth, log_uniform
+
+PHOTOGRAPHS = ("astronaut", "brick", "camera", "chelsea", "grass", "gravel", "page", "rocket")
+
+
+def lesson(kind, library, others, strangers, rng, tilt):
+    """One scene. `others` has other members of the classes, and `strangers` unlearnt shapes."""
+    labels = rng.choice([*library], 2, replace=False).tolist()
+    anywhere = {"tilt": tilt, "mirror": tilt == 180}
+    size = log_uniform(rng, 38, 156)
+    if kind == "occluded":
+        trial = trials.posed(library, labels[0], rng, size, **anywhere)
+        trial = trials.occluded(trial, rng, rng.choice([0, 0.3, 0.3, 0.3, 0.45, 0.6]))
+    elif kind == "cluttered":
+        trial = trials.posed(library, labels[0], rng, size, **anywhere)
+        trial = trials.occluded(trial, rng, rng.choice([0, 0, 0.3]))
+        trial = trial._replace(image=clutter(trial.image, strangers, rng))
+    elif kind == "overlapping":
+        trial = trials.overlapping(library, labels, rng, tilt)
+    elif kind == "drawing":
+        trial = trials.posed(library, labels[0], rng, max(size, 55), **anywhere)
+        trial = trial._replace(image=stimuli.line_drawing(trial.image, rng.uniform(1, 4)))
+        trial = trials.occluded(trial, rng, rng.choice([0, 0.3]))
+    elif kind == "member":
+        trial = trials.posed(others, labels[0], rng, rng.choice([90, size]), **anywhere, same=False)
+        if rng.random() < 0.15:
+            trial = trials.cluttered(trial, rng, rng.integers(1, 12))
+    elif kind == "stretched":
+        trial = stretched(library, labels[0], rng, max(size, 60), strangers)
+    elif kind == "stranger":
+        trial = Trial(trials.posed(strangers, rng.choice([*strangers]), rng, size, 180).image, [])
+    elif kind == "kanizsa":
+        trial = kanizsa(library, rng)
+    elif kind == "clutter":
+        trial = Trial(clutter(np.ones((160, 160)), strangers, rng), [])
+    elif kind == "noisy":
+        trial = trials.posed(library, labels[0], rng, max(size, 50), **anywhere)
+        if rng.random() < 0.25:
+            trial = Trial(np.ones((160, 160)), [])
+        trial = trials.cluttered(trial, rng, rng.choice([0, 0, 10, 40]))
+        noise = log_uniform(rng, 0.2, 1.6)
+        return trial._replace(image=stimuli.add_noise(trial.image, noise, random_state=rng))
+    else:
+        return Trial(texture(rng), [])
+    return trial._replace(image=degrade(trial.image, rng))
+
+
+def degrade(image, rng):
+    """Most images stay as they are; the rest are thresholded, blurred or a little noisy."""
+    luck = rng.random()
+    if luck < 0.2:
+        return 1.0 * (image > 0.5)
+    if luck < 0.28:
+        return stimuli.blur(image, rng.uniform(0.7, 2.5))
+    return (
+        stimuli.add_noise(image, rng.uniform(0.02, 0.15), random_state=rng)
+        if luck < 0.36
+        else image
+    )
+
+
+def stretched(library, label, rng, size, strangers):
+    """A learnt figure under a smooth warp, occluded or in clutter."""
+    trial = trials.posed(library, label, rng, size * 0.9, 20, shift=False, same=False)
+    shifts = ndimage.gaussian_filter(rng.normal(size=(2, 160, 160)), (0, size / 4, size / 4))
+    shifts -= shifts[:, 80:81, 80:81]
+    shifts *= rng.uniform(0.01, 0.05) * size / shifts.std()
+    image = ndimage.map_coordinates(trial.image, np.indices((160, 160)) + shifts, order=1, cval=1)
+    trial = trial._replace(image=image.clip(0, 1))
+    if rng.random() < 0.4:
+        return trials.occluded(trial, rng, rng.uniform(0, 0.3))
+    return trial._replace(image=clutter(trial.image, strangers, rng, most=50))
+
+
+def kanizsa(library, rng):
+    figure, rotation = rng.choice(["square", "triangle"]), rng.choice([0, 0, rng.uniform(45, 315)])
+    made = trials.kanizsa(figure, rng, (0.45, 0.8), (60, 100), 25, rotation=rotation)
+    size = np.linalg.norm(made.corners[1] - made.corners[0])
+    diameter = 2 * np.linalg.norm(made.gaps[0, 0] - made.corners[0])
+    truths = [
+        Truth("disc", tuple(corner), diameter) for corner in made.corners if "disc" in library
+    ]
+    if not rotation:
+        truths.append(Truth(figure, tuple(made.corners.mean(axis=0)), size))
+    return Trial(made.image, truths)
+
+
+def clutter(image, strangers, rng, most=200):
+    """Small icons, small silhouettes, plain blobs or short strokes."""
+    count, style, largest = int(log_uniform(rng, 4, most)), rng.integers(6), rng.uniform(14, 28)
+    if style < 3:
+        return stimuli.clutter(image, count, sizes=(largest / 2, largest), random_state=rng)
+    canvas = Image.new("L", (640, 640))
+    pen = ImageDraw.Draw(canvas)
+    for _ in range(count if style > 3 else min(count, 60)):
+        x, y = rng.integers(0, 640, 2)
+        width, height = (2 * largest * rng.uniform(0.3, 1, 2)).astype(int)
+        if style == 3:
+            side, figure = 2 * max(width, height), strangers[rng.choice([*strangers])]
+            small = stimuli.place(figure, side, frame=int(1.5 * side), angle=rng.uniform(0, 360))
+            canvas.paste(255, (x - side, y - side), Image.fromarray(small < 0.5))
+        elif style == 4:
+            box = (x - width, y - height, x + width, y + height)
+            if (corners := rng.integers(2, 6)) == 5:
+                pen.regular_polygon((int(x), int(y), int(width)), 3, rng.uniform(0, 120), 255)
+            else:
+                (pen.rectangle if corners == 4 else pen.ellipse)(box, 255)
+        else:
+            end = (x + 2 * width * rng.uniform(-1, 1), y + 2 * height * rng.uniform(-1, 1))
+            pen.line([(x, y), end], 255, rng.integers(4, 14))
+    return stimuli.overlay(image, 1 - np.asarray(canvas.reduce(4)) / 255)
+
+
+def texture(rng):
+    """Part of a photograph, or blobs."""
+    if rng.random() < 0.3:
+        return ndimage.gaussian_filter(rng.normal(size=(160, 160)), rng.uniform(1, 5)) > 0
+    photograph = read_image(getattr(data, rng.choice(PHOTOGRAPHS))())
+    photograph = ndimage.zoom(
+        photograph, max(rng.uniform(0.4, 1), 162 / min(photograph.shape)), order=1
+    )
+    y, x = rng.integers(np.array(photograph.shape) - 160)
+    return photograph[y : y + 160, x : x + 160]

@@ -1,0 +1,187 @@
+"""The terms that turn a contour's beliefs into the odds that an object is there.
+
+The chain's likelihood ratio takes the background for independent edge elements. Real clutter is
+made of contours, so the ratio overstates, above all along straight lines. These summaries of the
+posterior correct it, with the weights in `weights.py`. Lengths are in hundreds of pixels.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apperceive.support.checks import Floats, Indices
+from apperceive.support.jit import kernel
+from apperceive.vision.cortex.chain import Beliefs, Links
+from apperceive.vision.cortex.edges import Edges, Values, free_within, squared
+from apperceive.vision.cortex.templates import Tokens
+
+_AROUND = 50  # Pixels beyond a contour's box in which clutter is counted.
+
+
+class _Sums(NamedTuple):
+    light: float  # Visible length with the template's polarity,
+    dark: float  # and with the opposite one.
+    hidden: float
+    outside: float
+    corners: float
+    hidden_corners: float
+    detail: float
+    runs: float
+    near: float
+    across: float
+    angle: float
+
+
+def owned(edges: Edges, links: Links, beliefs: Beliefs) -> tuple[Indices, Floats]:
+    """Return the elements that a contour explains, and the belief that each is its own."""
+    elements, shares = np.empty_like(links.element), np.empty(len(links.element))
+    count = _own(
+        links.element, beliefs.linked, np.zeros(len(edges.at), np.float32), elements, shares
+    )
+    return elements[:count], shares[:count]
+
+
+def contour_terms(
+    tokens: Tokens,
+    links: Links,
+    beliefs: Beliefs,
+    in_frame: NDArray[np.bool_],
+    signed: bool,
+    covering: NDArray[np.int32],
+) -> dict[str, float]:
+    """Summarise what is seen of a contour, and how well it fits.
+
+    `covering` numbers the object found before, if any, that covers each token.
+    """
+    sums = _Sums(*_add_up(tokens, links, beliefs.states, beliefs.linked, in_frame))
+    seen, ratio, ratios = sums.light + sums.dark, beliefs.log_ratio, beliefs.log_ratios
+    covered = inside = 0.0
+    if covering.any():
+        length = tokens.length * in_frame / 100
+        covered = float(length @ (beliefs.states[:, 0] * (covering > 0)))
+        inside = np.bincount(covering, length * beliefs.visible)[1:].max() / (seen + 0.01)
+    share = seen / (seen + sums.hidden + sums.outside)
+    mixed = min(sums.light, sums.dark) * signed
+    return {
+        "constant": 1.0,
+        "log ratio": ratio / 100,
+        "root ratio": math.sqrt(max(ratio, 0) / 100),
+        "tight": (ratios[0] - ratios[2]) / 100,
+        "root tight": math.sqrt(max(ratios[0], 0) / 100),
+        "root middle": math.sqrt(max(ratios[1], 0) / 100),
+        "hidden": sums.hidden,
+        "outside": sums.outside,
+        "covered": covered / (seen + sums.hidden + sums.outside) * (1 - inside),
+        "inside another": inside,
+        "cut of another": inside * min(4 * (1 - share), 1),
+        "share seen": share,
+        "log share": math.log(share + 0.02),
+        "nearly whole": max(share - 0.8, 0) * 5,
+        "corners": math.sqrt(sums.corners),
+        "detail": math.sqrt(sums.detail),
+        "hidden corners": math.sqrt(sums.hidden_corners),
+        "precise": math.sqrt(seen) * min(math.log(sums.across + 0.005) + 2.5, 0),
+        "corner share": (sums.corners + 0.02) / (sums.corners + sums.hidden_corners + 0.04),
+        "runs": math.log1p(sums.runs),
+        "run rate": sums.runs / (seen + 0.3) / 10,
+        "mixed polarity": mixed / (seen + 0.1),
+        "strokes": float(not signed),
+        "near misses": sums.near / (seen + 0.1),
+        "residual": math.log(sums.across + 0.005),
+        "angle": math.log(sums.angle + 0.002),
+    }
+
+
+def scene_terms(
+    edges: Edges, tokens: Tokens, elements: Indices, ownership: Floats, noise: float
+) -> dict[str, float]:
+    """Compare the length that a contour explains with what it leaves, in its box and around it."""
+    own, in_box = ownership * edges.length[elements], free_within(edges, tokens.at, 3)
+    explained, curves = float(own.sum()), float(own @ edges.curved[elements])
+    inside = max(float(edges.length[in_box].sum()) - explained, 0)
+    curves_left = max(float(edges.length[in_box] @ edges.curved[in_box]) - curves, 0)
+    around = max(float(edges.length[free_within(edges, tokens.at, _AROUND)].sum()) - explained, 0)
+    root = math.sqrt(explained / 100)
+    return {
+        "explained": explained / 100,
+        "root explained": root,
+        "left inside": math.log1p(inside / 30),
+        "curves left": math.log1p(curves_left / 15),
+        "alone": root * math.exp(-curves_left / 60),
+        "crowded": root * math.log1p(around / 500),
+        "left around": math.log1p(around / 100),
+        "share of the box": explained / (explained + inside + 1),
+        "share of the scene": explained / (explained + around + 1),
+        "noise": min(5 * noise, 1.5),
+        "noisy explained": min(5 * noise, 1.5) * root,
+    }
+
+
+@kernel
+def _own(
+    linked: Indices, beliefs: Floats, totals: Values, elements: Indices, shares: Floats
+) -> int:
+    """Add up each element's links. A token stands for two or three elements, so a quarter is all."""
+    for k in range(len(linked)):
+        totals[linked[k]] += 4 * beliefs[k]
+    count = 0
+    for element in linked:
+        if totals[element] > 0.25:
+            elements[count], shares[count] = element, min(totals[element], 1.0)
+            count += 1
+        totals[element] = 0
+    return count
+
+
+@kernel
+def _add_up(
+    tokens: Tokens, links: Links, states: Floats, linked: Floats, in_frame: NDArray[np.bool_]
+) -> tuple[float, ...]:
+    light = dark = hidden = outside = corners = hidden_corners = detail = runs = 0.0
+    for i in range(len(states)):
+        length = tokens.length[i] / 100
+        if not in_frame[i]:
+            outside += length
+            continue
+        light, dark = light + length * states[i, 1], dark + length * states[i, 2]
+        hidden += length * states[i, 0]
+        corners += length * (1 - states[i, 0]) * tokens.turn[i]
+        hidden_corners += length * states[i, 0] * tokens.turn[i]
+        if tokens.linked[i]:
+            runs += abs(states[i - 1, 0] - states[i, 0]) / 2
+        if (
+            2 <= i < len(states) - 2
+            and tokens.linked[i - 1]
+            and tokens.linked[i]
+            and tokens.linked[i + 1]
+            and tokens.linked[i + 2]
+        ):
+            before, here, after = tokens.normal[i - 2], tokens.normal[i], tokens.normal[i + 2]
+            change = squared(after * here.conjugate() - here * before.conjugate())
+            detail += (
+                length
+                * (1 - max(states[i - 2, 0], states[i, 0], states[i + 2, 0]))
+                * min(change / 0.25, 1.0)
+            )
+    near = across = angle = 0.0
+    total = 1.0
+    for k in range(len(linked)):
+        i = links.token[k]
+        near += tokens.length[i] / 100 * states[i, 0] * links.share[k]
+        across, angle = across + linked[k] * links.across[k], angle + linked[k] * links.angle[k]
+        total += linked[k]
+    return (
+        light,
+        dark,
+        hidden,
+        outside,
+        corners,
+        hidden_corners,
+        detail,
+        runs,
+        near,
+        across / total,
+        angle / total,
+    )
