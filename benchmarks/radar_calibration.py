@@ -1,7 +1,7 @@
 """False alarms on simulated seas, over the rate asked for.
 
 `python -m benchmarks.radar_calibration [N_SCENES]`: a scene is 8 bins of 131 s, or 8,184 frames.
-At 1e-4 the figures mean little with fewer than 100 scenes, which take some 10 minutes.
+At 1e-4 the figures mean little with fewer than 100 scenes, which take several minutes.
 """
 
 import sys
@@ -12,7 +12,7 @@ from apperceive.radar import SEAS, detect, simulate
 from benchmarks.measure import row, table
 
 RATES = (1e-2, 1e-3, 1e-4)
-FIRST_SEED = 1000  # No seed from here on was used in tuning.
+FIRST_SEED = 2000  # No seed from here on was used in tuning.
 
 
 def calibration(sea, n_scenes, **radar):

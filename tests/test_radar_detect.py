@@ -12,6 +12,7 @@ from apperceive.radar import (
     DetectionStream,
     Detector,
     Scores,
+    Sea,
     Target,
     detect,
     read_recording,
@@ -57,6 +58,15 @@ def test_false_alarms_come_at_the_rate_asked_for(kind):
     scores = detect(sea(kind, duration=100, n_bins=16, random_state=7)).scores
     assert 0.07 < np.mean(scores > 1) < 0.14
     assert 0.005 < np.mean(scores > 2) < 0.02
+
+
+def test_a_very_narrow_sea_is_known_by_its_being_in_every_bin():
+    glassy = Sea(30, 20, -15, width=2.5, wander=0, spike_rate=0)
+    assert share(sea(glassy, duration=60, n_bins=6)).mean() < 0.03
+
+
+def test_an_error_in_the_dc_level_is_not_a_line():
+    assert share(CLUTTER + 0.5 * (TIMES > 12), 1000) < 0.04
 
 
 @pytest.mark.parametrize(

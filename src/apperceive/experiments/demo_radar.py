@@ -6,7 +6,7 @@ from apperceive.reports.radar import detection_pictures
 from apperceive.reports.table import Table
 
 _PFA = 1e-3
-_FLOAT = Target(bin=3, scr_db=-3, drift=0.1, start=8)
+_FLOAT = Target(bin=3, scr_db=-8, drift=0.1, start=8)
 _METHODS = {
     "bayes": "Bayesian track-before-detect (the default)",
     "ca-cfar": "cell-averaging CFAR",

@@ -9,10 +9,11 @@ import numpy as np
 from apperceive.radar.correction import measure_imbalance
 from apperceive.radar.evidence import BinGroup, Evidence
 from apperceive.radar.interference import receiver_tones, spread
+from apperceive.radar.whitening import shared_lines
 from apperceive.support.checks import Array
 from apperceive.support.threads import blocks, n_threads, parallel_map
 
-PERIOD = 16  # Steps: the first period is learnt from, and tones are reviewed after each.
+PERIOD = 16  # Steps: the first period is learnt from, and the bins are compared after each.
 LEAST_STEPS = 4
 _GROUP_SAMPLES = 2**16  # What one thread takes at a time, so that its arrays stay in the cache.
 
@@ -37,7 +38,7 @@ class Engine:
         self.groups = parallel_map(
             lambda bins: BinGroup(first[:, bins].T, frame, scale), self.bins, n_jobs
         )
-        self._review_tones()
+        self._compare_bins()
 
     def run(self, pulses: Array) -> Iterator[Evidence]:
         """Take whole steps of raw pulses, and yield the evidence a few steps at a time."""
@@ -48,19 +49,20 @@ class Engine:
             yield self._advance(now)
             self.n_steps += count
             if self.n_steps % PERIOD == 0:
-                self._review_tones()
+                self._compare_bins()
 
     def _advance(self, pulses: Array) -> Evidence:
         def advance(index: int) -> Evidence:
             bins = self.bins[index]
             ignored = (self.ignored[0][bins], self.ignored[1][bins])
-            return self.groups[index].advance(pulses[:, bins].T, ignored)
+            return self.groups[index].advance(pulses[:, bins].T, ignored, self.shared)
 
         parts = parallel_map(advance, range(len(self.groups)), self.n_jobs)
         names = [field.name for field in fields(Evidence)]
         return Evidence(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))
 
-    def _review_tones(self) -> None:
+    def _compare_bins(self) -> None:
         means = np.concatenate([group.tones.close_period() for group in self.groups], axis=1)
+        self.shared = shared_lines(np.vstack([group.whitener.sea.level for group in self.groups]))
         self.mean_contrasts = means[0]
         self.ignored = spread(receiver_tones(*means) | self.known_tones, means[0])

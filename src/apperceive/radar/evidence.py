@@ -25,6 +25,7 @@ MOVING_NEIGHBOURS, STEADY_NEIGHBOURS = (3, 10), (3, 12)
 # Receivers have faint, drifting tones. A steady line must also clear this many times the noise.
 NOISE_MARGIN, _NOISE_BANDS = 2.0, 16
 _RECEIVER_MEMORY, _SHOULDER_MEMORY = 64, 6  # steps
+_DC_CONTRAST, _HANN_SPECTRUM = 1.5, np.array([1, 0.5, 0.5], np.float32)
 _SHOULDERS = np.array([1, 1, 0, 0, 0, 0, 0, 1, 1]) / 4
 
 
@@ -62,14 +63,20 @@ class BinGroup:
         self.shoulders = Average(_SHOULDER_MEMORY, smooth(ratios, _SHOULDERS).mean(axis=1))
         self.whitener = Whitener(sea_shapes(power).mean(axis=1))
 
-    def advance(self, pulses: Array, ignored: tuple[Array, Array]) -> Evidence:
-        """Take whole steps of raw pulses. `ignored` holds the cells that each filter passes by."""
+    def advance(self, pulses: Array, ignored: tuple[Array, Array], shared: Array) -> Evidence:
+        """Take whole steps of raw pulses.
+
+        `ignored` holds the cells that each filter passes by, and `shared` the lines of the sea.
+        """
         screened, moments = self._screen(pulses)
         imbalance = Imbalance.from_moments(self.receiver(moments))
         corrected = imbalance.undo(screened, self.scale, np.complex64).reshape(pulses.shape)
         self.raw.add(corrected)
         spectra, power, ratios = self._long_frames(self.raw.take(pulses.shape[1], 2 * self.frame))
-        self.white.add(self.whitener(spectra, power))
+        # An error in the DC level is a thin line. Where one shows, take out the frame's own mean.
+        share = np.clip(ratios[..., :1] / _DC_CONTRAST - 1, 0, 1)
+        spectra[..., [0, 2, -2]] -= share * spectra[..., :1] * _HANN_SPECTRUM
+        self.white.add(self.whitener(spectra, power, shared))
         moving = self.moving(self._chirp_contrasts(), ignored[0])
         # A narrow sea stands out with its shoulders, where a line has none.
         ratios /= np.maximum(self.shoulders(smooth(ratios, _SHOULDERS)), 1, dtype=np.float32)

@@ -16,7 +16,7 @@ from apperceive.radar.targets import Target, target_echo
 from apperceive.support.checks import Array, Floats, Seed, as_generator, as_numbers
 from apperceive.support.progress import stage
 
-SCRS_DB = tuple(range(-42, 19, 4))
+SCRS_DB = tuple(range(-50, 19, 4))
 _FLOAT = Target()
 _BLOCK, _SETTLING = 3, 2  # In memories, each taken as at least 2 s.
 

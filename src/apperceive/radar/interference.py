@@ -56,8 +56,9 @@ def reference_tones(contrasts: Array) -> Array:
 
 
 def spread(tones: Array, contrasts: Array) -> tuple[Array, Array]:
-    """Return the cells that tones touch: in ordinary frames, and in long ones."""
-    if not tones.any():
-        return tones[:, ::4], tones
-    wide = maximum_filter1d(tones & (contrasts > _LOUD), 25, axis=1, mode="wrap")
-    return wide[:, ::4], maximum_filter1d(tones, 7, axis=1, mode="wrap")
+    """Return the cells that tones touch: in ordinary frames, and in long ones with zero Doppler."""
+    wide = narrow = tones
+    if tones.any():
+        wide = maximum_filter1d(tones & (contrasts > _LOUD), 25, axis=1, mode="wrap")
+        narrow = maximum_filter1d(tones, 7, axis=1, mode="wrap")
+    return wide[:, ::4], narrow | (abs(np.fft.fftfreq(tones.shape[1]) * tones.shape[1]) < 3.5)

@@ -6,6 +6,7 @@ change the sea's power, centre and width, is smooth in Doppler, and is divided o
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import maximum_filter1d
 
 from apperceive.radar.framing import Average
 from apperceive.radar.spectra import gaussian_taps, smooth, without_lines
@@ -16,6 +17,7 @@ SEA_MEMORY = 16  # steps
 LOOK_AHEAD = 3  # frames
 _COARSE = gaussian_taps(3, 10)  # Blurs a long frame's spectrum for a grid four times coarser.
 _LINE_HEIGHT = 0.25  # Nats. Peaks twice as high are wholly spared.
+_SHARED_MARGIN = 1.5
 _DEPTH = np.float32(1e-12)  # Single precision holds nothing further below a spectrum's peak.
 _IN_TIME = np.hanning(2 * LOOK_AHEAD + 3)[1:-1].astype(np.float32) / (LOOK_AHEAD + 1)
 # A difference of Gaussians, which smooths without lowering the top of a calm sea's bump.
@@ -29,6 +31,19 @@ def sea_shapes(long_power: Array) -> Array:
     return logs - logs.mean(axis=-1, keepdims=True)
 
 
+def shared_lines(seas: Array) -> Array:
+    """Return the height of the peaks that two thirds of (n_bins, n_cells) log spectra have.
+
+    They belong to the sea, however narrow they are. One bin cannot tell.
+    """
+    if len(seas) == 1:
+        return np.zeros(seas.shape[1], np.float32)
+    rank, lines = (len(seas) - 1) // 3, seas.astype(np.float32) - without_lines(seas)
+    return _SHARED_MARGIN * maximum_filter1d(
+        np.partition(lines, rank, axis=0)[rank], 3, mode="wrap"
+    )
+
+
 class Whitener:
     """The filter, applied by overlap-add to the spectra of long frames."""
 
@@ -36,10 +51,13 @@ class Whitener:
         self.sea = Average(SEA_MEMORY, shape)
         self.tail: Array | None = None
 
-    def __call__(self, long_spectra: Array, long_power: Array) -> Array:
-        """Return (n_bins, n_pulses) white samples, up to the middle of the last long frame."""
+    def __call__(self, long_spectra: Array, long_power: Array, shared: Array) -> Array:
+        """Return (n_bins, n_pulses) white samples, up to the middle of the last long frame.
+
+        Thin lines are spared by as much as they exceed those `shared` with the other bins.
+        """
         sea = self.sea(sea_shapes(long_power)).astype(np.float32)
-        lines = sea - without_lines(sea)
+        lines = sea - without_lines(sea) - shared
         sea -= lines * np.clip(lines / _LINE_HEIGHT - 1, 0, 1)
         filtered = aligned_empty((*sea.shape[:2], 2 * sea.shape[2]), np.complex64)
         _filter(long_spectra, np.exp(-0.25 * sea), filtered)
