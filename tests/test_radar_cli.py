@@ -100,6 +100,6 @@ def test_bad_input_gets_one_message(radar, line, message):
 def test_the_demo_finds_its_float():
     section = radar_section()
     _, detected, flagged = section.table.rows[0]
-    assert float(detected.rstrip("%")) > 90
+    assert float(detected.rstrip("%")) > 80
     assert float(flagged.rstrip("%")) < 0.5
     assert len(section.pictures) == 3

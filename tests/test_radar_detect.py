@@ -73,9 +73,9 @@ def test_an_error_in_the_dc_level_is_not_a_line():
     ("prf", "carrier"), [(200, 9.39e9), (777, 3e9), (2500, 9.39e9), (4000, 35e9)]
 )
 def test_any_prf_and_carrier(prf, carrier):
-    shares = share(sea("swell", float_at(0, 6), n_bins=9, prf=prf, carrier=carrier))
-    assert shares[0] > 0.9
-    assert shares[1:].mean() < 0.03
+    found = detect(sea("swell", float_at(0, 3), n_bins=9, prf=prf, carrier=carrier), pfa=1e-2)
+    assert found.detected[found.times > 5, 0].mean() > 0.9
+    assert found.detected[:, 1:].mean() < 0.03
 
 
 @pytest.mark.parametrize(("hertz", "amplitude"), [(-400, 0.03), (60, 0.5), (4, 1), (250, 1e3)])

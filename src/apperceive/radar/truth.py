@@ -95,7 +95,7 @@ def label_frames(rows: Sequence[Sighting], times: Floats, n_bins: int, settling:
                 f"{n_bins - 1}. Bins count from 0."
             )
         near = (times >= row.start - settling / 6) & (times < row.end + settling)
-        labels[np.ix_(np.flatnonzero(near), bins)] = UNSURE
+        labels[np.ix_(np.flatnonzero(near), np.array(bins))] = UNSURE
     for row, _ in seen:
         labels[(times >= row.start) & (times < row.end), row.bin] = TARGET
     return labels
