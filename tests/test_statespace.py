@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import as_matrix, gaussian, with_gaps
+from scipy.linalg import expm
 from statespace_oracles import (
     assert_same_gaussians,
     condition,
@@ -189,6 +190,31 @@ def test_sequences_are_filtered_as_if_alone(rng, field, start):
         ragged = method([Y[0, :50], Y[1]], [U[0, :50], U[1]])
         assert_close(ragged.means[0, :50], method(Y[0, :50], U[0, :50]).means)
         assert_close(ragged.means[1], alone[1].means)
+        assert np.isnan(ragged.means[0, 50:]).all()
+        assert np.isnan(ragged.covariances[0, 50:]).all()
+
+
+def test_a_short_sequence_is_not_run_on_to_the_end_of_a_long_one(rng):
+    model = LinearGaussian(1.5, 1, 1, 1)
+    Y = [gaussian(rng, 3), gaussian(rng, 3000)]  # Unobserved for that long, the state overflows.
+    assert_close(model.log_likelihood(Y), sum(map(model.log_likelihood, Y)))
+    lagged = model.smooth(Y).lag_one_covariances
+    assert_close(lagged[0, :2], model.smooth(Y[0]).lag_one_covariances)
+    assert np.isnan(lagged[0, 2:]).all()
+    informed = model.information_filter(Y)
+    assert np.isnan([informed.vectors[0, 3:, 0], informed.matrices[0, 3:, 0, 0]]).all()
+
+
+@pytest.mark.parametrize("n_harmonics", [3, 6])
+def test_yearly_harmonics_in_daily_data_are_smoothed_to_least_squares(rng, field, n_harmonics):
+    turns = 2 * np.pi * np.arange(-n_harmonics, n_harmonics + 1) / 365.25
+    F = expm(np.diag(1j * turns) if field is complex else np.fliplr(np.diag(turns)))
+    design = np.array([np.linalg.matrix_power(F, t).sum(axis=0) for t in range(800)])
+    Y = gaussian(rng, (2, 800), field) + np.array([[0], [1000]])
+    found = LinearGaussian(F, design[0], 0, 1).smooth(Y[:, :, None])
+    assert_close(found.means[:, 0], np.linalg.lstsq(design, Y.T)[0].T)
+    assert_close(found.covariances[1, 0], np.linalg.inv(design.conj().T @ design), atol=1e-10)
+    assert (found.diffuse_steps >= len(F)).all()
 
 
 def test_a_forecast_is_the_posterior_of_missing_samples(rng, field):

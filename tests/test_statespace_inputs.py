@@ -165,6 +165,40 @@ def test_storage_does_not_matter_and_inputs_are_not_written_to(rng):
         model.transition[0, 0] = 1
 
 
+@pytest.mark.parametrize("copier", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copied_model_is_read_only_too(copier):
+    model = copier(LinearGaussian(0.5, 1, 1, 1, initial_cov=2))
+    assert_allclose(model.filter([3]).means, [[2]])
+    with pytest.raises(ValueError, match="read-only"):  # The filter would not see the change.
+        model.transition[0, 0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        model.filter([3]).covariances[0] = 1
+
+
+@pytest.mark.parametrize("unit", [1e-23, 1e21])
+def test_variances_beyond_single_precision_stay_double(unit):
+    model, y = LinearGaussian(1, 1, unit**2, unit**2), np.full(1, unit, np.float32)
+    assert model.filter(y).means.dtype == np.float32
+    assert_allclose(model.filter(y).variances, [[unit**2]])
+    assert_allclose(model.information_filter(y).matrices, [[[unit**-2]]])
+
+
+def test_one_sensor_s_sequences_may_be_flat_lists_or_arrays():
+    model = LinearGaussian(0.5, 1, 1, 1, initial_cov=2)
+    expected = model.log_likelihood([1]) + model.log_likelihood([2, 3])
+    for Y in ([[1], [2, 3]], [np.array([1]), np.array([2, 3])]):
+        assert_allclose(model.log_likelihood(Y), expected)
+    with pytest.raises(ValueError, match=r"got \(2, 3\)"):
+        model.filter([[1, 2, 3], [4, 5, 6]])
+
+
+def test_a_stream_that_met_an_impossible_sample_says_it_has_stopped():
+    stream = LinearGaussian(1, [1, 1], 1, 0, initial_cov=1).stream()
+    for sample, message in [([1, 2], "impossible"), ([2, 2], "earlier error")]:
+        with pytest.raises(ValueError, match=message):
+            stream.push(sample)
+
+
 def test_shared_covariances_act_like_an_array(rng):
     shared = LinearGaussian(**random_model(rng, 3, 2)).filter(np.ones((2, 99, 2))).covariances
     whole = np.asarray(shared)
@@ -200,6 +234,8 @@ def test_a_stream_survives_a_copy_and_a_refused_sample(rng):
         ("measurement_noise", [[1, 0.5j], [0.5j, 1]], "conjugate transpose"),
         ("initial_mean", np.ones(3), r"shape \(2,\)"),
         ("initial_cov", [[1, 0.5], [0, 1]], "conjugate transpose"),
+        ("initial_cov", [[1, 0], [1]], "rectangular"),
+        ("initial_cov", [[np.inf, 1], [1, 2]], "zeros in the row"),
         ("initial_cov", None, "Give both"),
         ("control", np.ones((3, 1)), r"shape \(2, n_controls\)"),
     ],
@@ -232,6 +268,7 @@ def test_a_state_before_a_very_long_first_gap_is_unknown(rng):
     found = model.smooth(np.r_[np.full(2000, np.nan), y])
     assert not found.known[:1000].any()
     assert_allclose(found.means[2000:], model.smooth(y).means)
+    assert model.smooth(y).known.all()  # The overflow is not left behind in the work space.
 
 
 def test_overflow_is_an_error_and_not_a_number():

@@ -6,8 +6,11 @@ rows here, whose E[xᴴ x] is its conjugate.
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from apperceive.support.checks import Array, Floats, as_numbers, working_type
+
+_CLEAR = 1e-6  # of each variable's variance that the others must leave, to rule out a singularity
 
 
 def as_covariance(value: ArrayLike, name: str, size: int, *, definite: bool) -> Array:
@@ -51,12 +54,33 @@ def as_matrix(covariance: Array, size: int) -> Array:
 def standardise(covariance: Array) -> tuple[Array, Floats]:
     """Return a full covariance in units of its standard deviations, and those units."""
     units = np.sqrt(abs(covariance.diagonal()))
-    units[units == 0] = units.max() or 1.0
-    return covariance / np.outer(units, units), units
+    if np.count_nonzero(units) < len(units):
+        units[units == 0] = units.max() or 1.0
+    return covariance / (units[:, None] * units), units
+
+
+def inverse_root(covariance: Array) -> Array | None:
+    """Return A with A Aᴴ = `covariance`⁻¹, or None unless that is clearly definite."""
+    root = clear_root(covariance)
+    if root is None:
+        return None
+    return (lapack.ztrtri if root.dtype.kind == "c" else lapack.dtrtri)(root)[0]
+
+
+def clear_root(covariance: Array) -> Array | None:
+    """Return the upper Cholesky factor, or None unless `covariance` is clearly definite.
+
+    LAPACK is called directly, since NumPy's wrapper costs more than a small matrix does.
+    """
+    root, failed = (lapack.zpotrf if covariance.dtype.kind == "c" else lapack.dpotrf)(covariance)
+    pivots = zip(root.diagonal().real.tolist(), covariance.diagonal().real.tolist(), strict=True)
+    return root if not failed and all(left**2 > _CLEAR * whole for left, whole in pivots) else None
 
 
 def square_root(covariance: Array) -> Array:
     """Return A with Aᴴ A = `covariance`, which is full. It has as many rows as that has rank."""
+    if (root := clear_root(covariance)) is not None:
+        return root
     variances = covariance.diagonal().real
     if np.count_nonzero(covariance) == np.count_nonzero(variances):
         return np.diag(np.sqrt(variances))[variances > 0]

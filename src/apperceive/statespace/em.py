@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from apperceive.statespace.covariance import hermitian, standardise
-from apperceive.statespace.expectation import Moments, Regression, expect
+from apperceive.statespace.covariance import clear_root, hermitian, standardise
+from apperceive.statespace.expectation import Moments, Regression, Steps, expect, find_steps
 from apperceive.statespace.inference import unknown_states
 from apperceive.statespace.maximisation import PRIOR, Plan, constrain, maximise
 from apperceive.statespace.parameters import Parameters
@@ -32,17 +32,18 @@ def run_em(
     """Return the last model, the likelihoods on the way, whether they converged, and why not."""
     with serial_blas(), stage("Identifying the model", n_iter) as advance:
         parameters, data, run = _begin(parameters, data, plan)
-        trace, n_entries = [run.log_likelihoods.sum()], np.count_nonzero(~data.missing)
+        trace, n_entries = [run.log_likelihood], data.missing.size - np.count_nonzero(data.missing)
+        steps, phase = find_steps(data), _diffuse_phase(data, run)
         for left in reversed(range(n_iter)):
             gain = -np.inf
-            for trial in _trials(parameters, data, run, plan):
+            for trial in _trials(parameters, expect(parameters, steps, run), phase, plan):
                 found = _try(trial, data, run, last=left == 0)
-                gain = found.log_likelihoods.sum() - trace[-1] if found else -np.inf
+                gain = found.log_likelihood - trace[-1] if found else -np.inf
                 if gain >= -_ROUNDING * n_entries:
                     break
             if gain >= 0 and found:
                 parameters, run = trial, found
-                trace.append(run.log_likelihoods.sum())
+                trace.append(run.log_likelihood)
             if gain < -max(_ROUNDING, tol) * n_entries:
                 reason = (
                     "No further step raises the likelihood within double precision: the model is "
@@ -59,11 +60,13 @@ def _begin(
     parameters: Parameters, data: Sequences, plan: Plan
 ) -> tuple[Parameters, Sequences, Run]:
     p, learns_prior = constrain(parameters, plan), not plan.learn.isdisjoint(PRIOR)
-    invertible = np.linalg.slogdet(p.transition).sign != 0
-    if data.missing.any():
-        data = _trimmed(data, start_too=bool(p.diffuse.all() and invertible and not learns_prior))
+    if data.missing[:, 0].all(axis=1).any() or data.missing[:, -1].all(axis=1).any():
+        stays_flat = p.diffuse.all() and not learns_prior and np.linalg.slogdet(p.transition).sign
+        data = _trimmed(data, start_too=bool(stays_flat))
     run = run_smoother(p, data)
-    if p.diffuse.any() and not learns_prior:
+    if not p.diffuse.any():
+        return p, data, run
+    if not learns_prior:
         data = replace(data, lengths=data.lengths * (data.lengths > run.diffuse_steps))
         if not data.lengths.any():
             raise ValueError(
@@ -77,9 +80,9 @@ def _begin(
             f"From a diffuse start, Y never fixes the state(s) {states.tolist()}, so EM has no "
             "expectation for them. Give the model an initial_cov."
         )
-    if p.diffuse.any() and learns_prior:
-        prior = maximise(p, expect(p, data, run), replace(plan, learn=frozenset(PRIOR)))
-        p = constrain(replace(p, diffuse=np.zeros_like(p.diffuse), **prior), plan)
+    if learns_prior:
+        prior = maximise(p, expect(p, find_steps(data), run), replace(plan, learn=frozenset(PRIOR)))
+        p = constrain(p, plan, diffuse=np.zeros_like(p.diffuse), **prior)
         run = run_smoother(p, data)
     return p, data, run
 
@@ -96,36 +99,42 @@ def _trimmed(data: Sequences, *, start_too: bool) -> Sequences:
     return Sequences(data.samples[steps], data.controls[steps], lengths)
 
 
-def _trials(p: Parameters, data: Sequences, run: Run, plan: Plan) -> Iterator[Parameters]:
+def _diffuse_phase(data: Sequences, run: Run) -> Steps | None:
+    lengths = np.minimum(run.diffuse_steps, data.lengths)
+    if not lengths.any():
+        return None
+    head = np.s_[:, : lengths.max()]
+    return find_steps(Sequences(data.samples[head], data.controls[head], lengths))
+
+
+def _trials(
+    p: Parameters, moments: Moments, phase: Steps | None, plan: Plan
+) -> Iterator[Parameters]:
     """Yield the next model; from a diffuse start, then ever shorter steps towards it."""
-    moments = expect(p, data, run)
-    phase = replace(data, lengths=np.minimum(run.diffuse_steps, data.lengths))
-    if phase.lengths.any():
-        moments = _without(moments, p, phase)
-    found = maximise(p, moments, plan)
-    if not all(np.isfinite(value).all() for value in found.values()):
+    found = maximise(p, _without(moments, p, phase) if phase else moments, plan)
+    if not np.isfinite(np.concatenate([[], *found.values()], axis=None)).all():
         return
-    if not phase.lengths.any():
-        yield constrain(replace(p, **found), plan)
+    if not phase:
+        yield constrain(p, plan, **found)
         return
     for share in 0.5 ** np.arange(_N_HALVINGS):
         step = {name: share * found[name] + (1 - share) * getattr(p, name) for name in found}
         if not any(_overshoots(step[name]) for name in plan.structures.keys() & step):
-            yield constrain(replace(p, **step), plan)
+            yield constrain(p, plan, **step)
 
 
 def _overshoots(covariance: Array) -> bool:
     """Return whether it is indefinite. A variance that was cut to zero could never come back."""
+    if clear_root(covariance) is not None:
+        return False
     return bool(np.linalg.eigvalsh(standardise(hermitian(covariance))[0])[0] < -1e-6)
 
 
-def _without(moments: Moments, p: Parameters, phase: Sequences) -> Moments:
+def _without(moments: Moments, p: Parameters, phase: Steps) -> Moments:
     def less(whole: Regression, part: Regression, noise: Array) -> Regression:
         return replace(whole, rz=whole.rz - part.rz, rr=whole.rr - part.rr + part.count * noise)
 
-    head = np.s_[:, : phase.lengths.max()]
-    phase = Sequences(phase.samples[head], phase.controls[head], phase.lengths)
-    part = expect(p, phase, run_smoother(p, phase))
+    part = expect(p, phase, run_smoother(p, phase.data))
     return replace(
         moments,
         dynamics=less(moments.dynamics, part.dynamics, p.process_noise),
@@ -139,8 +148,5 @@ def _try(trial: Parameters, data: Sequences, before: Run, *, last: bool) -> Run 
         run = run_filter(trial, data) if last else run_smoother(trial, data)
     except ValueError:
         return None
-    return (
-        run
-        if np.array_equal(run.diffuse_steps, before.diffuse_steps * (data.lengths > 0))
-        else None
-    )
+    expected = before.diffuse_steps * (data.lengths > 0)
+    return run if run.diffuse_steps.tolist() == expected.tolist() else None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apperceive.statespace._backward import Smoothed
-from apperceive.statespace.covariance import adjoint, hermitian, standardise
+from apperceive.statespace.covariance import adjoint, inverse_root, standardise
 from apperceive.statespace.parameters import Parameters, complex_matrices
 from apperceive.statespace.recursion import Run
 from apperceive.statespace.sequences import Sequences
@@ -34,40 +34,75 @@ class Moments:
     dynamics: Regression
     sensors: Regression
     first_means: Array  # (n_sequences, n_states)
-    first_cov: Array  # their mean covariance
+    first_covs: Array  # the sum of their covariances
 
 
-def expect(parameters: Parameters, data: Sequences, run: Run) -> Moments:
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Which steps of a batch, numbered straight through, enter each sum in every iteration."""
+
+    data: Sequences
+    firsts: Indices
+    moves: Indices  # those that have a next step
+    seen: Indices  # those with any sensor
+    samples: Array  # (len(seen), n_sensors), with zeros in the gaps
+    gaps: list[tuple[Indices, Indices]]  # places in `seen` that lack as many sensors, and which
+
+
+def find_steps(data: Sequences) -> Steps:
+    """Sort the steps of a batch."""
+    _, n_steps, m = data.samples.shape
+    left, missing = (
+        (data.lengths[:, None] - np.arange(n_steps)).ravel(),
+        data.missing.reshape(-1, m),
+    )
+    n_missing = np.einsum("tm->t", missing, dtype=np.int64)
+    seen = ((left > 0) & (n_missing < m)).nonzero()[0]
+    samples, n_missing, gaps = data.samples.reshape(-1, m).take(seen, axis=0), n_missing[seen], []
+    for k in (np.bincount(n_missing)[1:].nonzero()[0] + 1).tolist():
+        places = (n_missing == k).nonzero()[0]
+        gaps.append((places, missing.take(seen[places], axis=0).nonzero()[1].reshape(-1, k)))
+        samples[places[:, None], gaps[-1][1]] = 0
+    return Steps(
+        data, data.lengths.nonzero()[0] * n_steps, (left > 1).nonzero()[0], seen, samples, gaps
+    )
+
+
+def expect(parameters: Parameters, steps: Steps, run: Run) -> Moments:
     """Return the sums under the smoother's posterior."""
     assert isinstance(run.tables, Smoothed)
     covariances, lagged, _ = run.tables
-    p, index = parameters, run.index.ravel()
-    z = np.concatenate([run.means, data.controls], axis=2).reshape(len(index), -1)
-    left = (data.lengths[:, None] - np.arange(run.index.shape[1])).ravel()
-    n_missing = np.einsum("stm->st", data.missing, dtype=np.int64).ravel()
-    F, H, begun = p.transition, p.observation, data.lengths > 0
-    moves, seen = np.flatnonzero(left > 1), np.flatnonzero((left > 0) & (n_missing < len(H)))
+    p, data, index = parameters, steps.data, run.index.ravel()
+    F, H, nexts = p.transition, p.observation, steps.moves + 1
+    z = x = run.means.reshape(len(index), -1)
+    to_next, to_sample = F, H
+    if p.control.size:
+        z = np.hstack([x, data.controls.reshape(len(index), -1)])
+        to_next, to_sample = np.hstack([F, p.control]), np.hstack([H, p.feedthrough])
 
-    spans = index[moves], index[moves + 1], index[seen], run.index[begun, 0]
+    def total(table: Array, weights: Array) -> Array:
+        sums = (weights @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
+        return complex_matrices(sums, data.is_complex)
+
+    spans = [index[span] for span in (steps.moves, nexts, steps.seen, steps.firsts)]
     counts = np.array([np.bincount(span, minlength=len(lagged)) for span in spans], float)
-    before, after, inside, first = complex_matrices(
-        np.tensordot(counts, covariances, 1), data.is_complex
-    )
-    lag = complex_matrices(np.tensordot(counts[0], lagged, 1), data.is_complex)
+    sums, lag = total(covariances, counts), total(lagged, counts[0])[0]
+    before, after, inside, first = sums[0], sums[1], sums[2], sums[3]
 
-    sources, cross = z.take(moves, axis=0), lag - F @ before
-    jumps = z[:, : len(F)].take(moves + 1, axis=0) - sources @ np.hstack([F, p.control]).T
+    sources, cross = z.take(steps.moves, axis=0), lag - F @ before
+    jumps = x.take(nexts, axis=0) - sources @ to_next.T
     spread = after - lag @ adjoint(F) - F @ adjoint(cross)
     dynamics = _regression(sources, jumps, before, cross, spread)
 
-    sources = z.take(seen, axis=0)
-    errors = data.samples.reshape(len(z), -1).take(seen, axis=0)
-    errors -= sources @ np.hstack([H, p.feedthrough]).T
-    cross, spread = _fill_gaps(p, errors, n_missing[seen], covariances, index[seen])
-    spread += H @ inside @ adjoint(H) - cross @ adjoint(H) - H @ adjoint(cross)
-    sensors = _regression(sources, errors, inside, cross - H @ inside, spread)
+    sources, cross = z.take(steps.seen, axis=0), -H @ inside
+    errors, spread = steps.samples - sources @ to_sample.T, -cross @ adjoint(H)
+    if steps.gaps:
+        moved, own = _fill_gaps(p, errors, steps.gaps, covariances, spans[2])
+        mixed = moved @ adjoint(H)
+        cross, spread = cross + moved, spread + own - mixed - adjoint(mixed)
+    sensors = _regression(sources, errors, inside, cross, spread)
 
-    return Moments(dynamics, sensors, run.means[begun, 0], first / begun.sum())
+    return Moments(dynamics, sensors, x.take(steps.firsts, axis=0), first)
 
 
 def _regression(z: Array, r: Array, xx: Array, rx: Array, rr: Array) -> Regression:
@@ -75,11 +110,22 @@ def _regression(z: Array, r: Array, xx: Array, rx: Array, rr: Array) -> Regressi
     zz, rz = z.T @ z.conj(), r.T @ z.conj()
     zz[: len(xx), : len(xx)] += xx
     rz[:, : len(xx)] += rx
-    return Regression(zz, rz, hermitian(r.T @ r.conj() + rr), len(z))
+    return Regression(zz, rz, r.T @ r.conj() + rr, len(z))
+
+
+def _precision(R: Array) -> Array:
+    if (root := inverse_root(R)) is not None:
+        return root @ adjoint(root)
+    scaled, units = standardise(R)
+    return np.linalg.inv(scaled + 1e-14 * np.eye(len(R))) / np.outer(units, units)
 
 
 def _fill_gaps(
-    p: Parameters, errors: Array, n_missing: Indices, covariances: Array, index: Indices
+    p: Parameters,
+    errors: Array,
+    gaps: list[tuple[Indices, Indices]],
+    covariances: Array,
+    index: Indices,
 ) -> tuple[Array, Array]:
     """Write the expected noise of missing sensors into `errors`; return the covariances' change.
 
@@ -89,26 +135,21 @@ def _fill_gaps(
     """
     (m, n), is_complex = p.observation.shape, np.iscomplexobj(errors)
     cross, spread = np.zeros((m, n), errors.dtype), np.zeros((m, m), errors.dtype)
-    if not n_missing.any():
-        return cross, spread
-    scaled, units = standardise(p.measurement_noise)
-    precision = np.linalg.inv(scaled + 1e-14 * np.eye(m)) / np.outer(units, units)
+    precision = _precision(p.measurement_noise)
     weighted = precision @ p.observation
-    for k in (np.flatnonzero(np.bincount(n_missing)[1:]) + 1).tolist():
-        steps = np.flatnonzero(n_missing == k)
+    for steps, sensors in gaps:
+        k = sensors.shape[1]
         for block in blocks(len(steps), max(2**17 // max(n, k) ** 2, 1)):
-            rows = steps[block]
-            values = errors[rows]
-            gaps = np.isnan(values)
-            values[gaps] = 0
-            lost = np.nonzero(gaps)[1].reshape(-1, k)
-            C = np.linalg.inv(precision[lost[:, :, None], lost[:, None, :]])
-            values[gaps] = -(C @ (values @ precision.T)[gaps].reshape(-1, k, 1)).ravel()
-            errors[rows] = values
-            delta = C @ weighted[lost]
-            moved = delta @ complex_matrices(covariances[index[rows]], is_complex)
-            places = lost[:, :, None]
+            rows, lost = steps[block], sensors[block]
+            places, among = lost[:, :, None], (np.arange(len(rows))[:, None], lost)
+            pairs = places * m + lost[:, None, :]
+            C = np.linalg.inv(precision.take(pairs)) if k > 1 else 1 / precision.take(pairs)
+            values = errors.take(rows, axis=0)
+            values[among] = 0
+            pulls = (values @ precision.T)[among]
+            errors[rows[:, None], lost] = -(C @ pulls[:, :, None])[:, :, 0]
+            delta = C @ weighted.take(lost, axis=0)
+            moved = delta @ complex_matrices(covariances.take(index[rows], axis=0), is_complex)
             np.add.at(cross.ravel(), (places * n + np.arange(n)).ravel(), moved.ravel())
-            own = (moved @ adjoint(delta) + C).ravel()
-            np.add.at(spread.ravel(), (places * m + lost[:, None, :]).ravel(), own)
+            np.add.at(spread.ravel(), pairs.ravel(), (moved @ adjoint(delta) + C).ravel())
     return cross, spread

@@ -9,7 +9,7 @@ from apperceive.statespace._flat import CANCELLED
 from apperceive.statespace._forward import Tables
 from apperceive.statespace.covariance import adjoint, hermitian, square_root
 from apperceive.statespace.parameters import Parameters, complex_matrices, real_matrix
-from apperceive.statespace.recursion import Run, run_filter, run_smoother
+from apperceive.statespace.recursion import Run, run_filter, run_precise_smoother
 from apperceive.statespace.results import (
     Forecast,
     Gaussians,
@@ -35,26 +35,38 @@ def mark_unknown(covariances: Array, unknown: Array) -> None:
     covariances[entries, variables, variables] = np.inf
 
 
-def _shared(data: Sequences, table: Array, index: Indices) -> SharedMatrices:
-    return SharedMatrices(data.present(table, batched=False), index if data.batched else index[0])
+def _shared(
+    data: Sequences, table: Array, index: Indices, ended: Array | None = None
+) -> SharedMatrices:
+    if ended is not None:
+        index = np.where(ended, len(table), index)
+        table = np.concatenate([table, np.full_like(table[:1], np.nan)])
+    return SharedMatrices(data.in_precision(table), index if data.batched else index[0])
 
 
 def _gaussians(
-    data: Sequences, means: Array, table: Floats, flags: Array, index: Indices
+    data: Sequences,
+    means: Array,
+    table: Floats,
+    flags: Array,
+    index: Indices,
+    ended: Array | None = None,
 ) -> tuple[Array, SharedMatrices]:
     covariances = complex_matrices(table, data.is_complex)
     if flags.any():
         unknown = unknown_states(flags, means.shape[2], data.is_complex)
         mark_unknown(covariances, unknown)
         means[unknown.take(index, axis=0)] = np.nan
-    return data.present(means), _shared(data, covariances, index)
+    if ended is not None:
+        means[ended] = np.nan
+    return data.present(means), _shared(data, covariances, index, ended)
 
 
 def _posterior(data: Sequences, run: Run) -> Posterior:
     tables, pick = run.tables, slice(None) if data.batched else 0
     return Posterior(
-        *_gaussians(data, run.means, tables.covariances, tables.flags[:, 0], run.index),
-        float(run.log_likelihoods.sum()),
+        *_gaussians(data, run.means, tables.covariances, tables.flags[:, 0], run.index, data.ended),
+        run.log_likelihood,
         run.log_likelihoods[pick],
         run.diffuse_steps[pick],
     )
@@ -67,17 +79,18 @@ def filter_sequences(parameters: Parameters, data: Sequences) -> Posterior:
 
 def smooth_sequences(parameters: Parameters, data: Sequences) -> SmoothedPosterior:
     """Return each state given all the samples."""
-    run = run_smoother(parameters, data)
+    run = run_precise_smoother(parameters, data)
     assert isinstance(run.tables, Smoothed)
     lagged, index = complex_matrices(run.tables.lagged, data.is_complex), run.index
+    ended = None if data.ended is None else data.ended[:, 1:]
     if run.tables.flags.any():
         unknown = unknown_states(run.tables.flags[:, 0], run.means.shape[2], data.is_complex)
         after = np.zeros_like(unknown)
-        after[index[:, :-1]] = unknown[index[:, 1:]]
+        pairs = np.s_[:] if ended is None else ~ended
+        after[index[:, :-1][pairs]] = unknown[index[:, 1:][pairs]]
         lagged[after[:, :, None] | unknown[:, None, :]] = np.nan
-    return SmoothedPosterior(
-        **vars(_posterior(data, run)), lag_one_covariances=_shared(data, lagged, index[:, :-1])
-    )
+    shared = _shared(data, lagged, index[:, :-1], ended)
+    return SmoothedPosterior(**vars(_posterior(data, run)), lag_one_covariances=shared)
 
 
 def information_matrices(roots: Floats, flat: Array, means: Array) -> Array:
@@ -103,8 +116,10 @@ def inform_sequences(parameters: Parameters, data: Sequences) -> InformationPost
     for start in range(0, run.index.shape[1], steps):
         part = np.s_[:, start : start + steps]
         vectors[part] = np.einsum("stij,stj->sti", matrices[run.index[part]], run.means[part])
-    total = float(run.log_likelihoods.sum())
-    return InformationPosterior(_shared(data, matrices, run.index), data.present(vectors), total)
+    if data.ended is not None:
+        vectors[data.ended] = np.nan
+    shared = _shared(data, matrices, run.index, data.ended)
+    return InformationPosterior(shared, data.present(vectors), run.log_likelihood)
 
 
 def forecast_sequences(parameters: Parameters, data: Sequences, n_steps: int) -> Forecast:

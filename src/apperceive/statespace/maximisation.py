@@ -1,12 +1,17 @@
 """EM's maximisation step, for the parameters and the structures that were asked for."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from apperceive.statespace.covariance import adjoint, hermitian, standardise
+from apperceive.statespace.covariance import (
+    adjoint,
+    clear_root,
+    hermitian,
+    inverse_root,
+    standardise,
+)
 from apperceive.statespace.expectation import Moments, Regression
 from apperceive.statespace.parameters import Parameters
 from apperceive.statespace.sequences import Sequences
@@ -62,13 +67,13 @@ def make_plan(
 
 def _least_noise(p: Parameters, data: Sequences, form: str) -> Floats | None:
     R = _structured(p.measurement_noise, form)
+    correlations, units = standardise(R)
     samples = data.samples.reshape(-1, len(R))
-    steps, levels = _mean_power(np.diff(samples, axis=0)), _mean_power(samples)
+    steps, levels = _mean_power(samples[1:] - samples[:-1]), _mean_power(samples)
     least = np.where(steps > 0, steps + 1e-16 * levels, levels)
-    least = _LEAST_NOISE * np.where(least > 0, least, standardise(R)[1] ** 2)
+    least = _LEAST_NOISE * np.where(least > 0, least, units**2)
     least = np.full_like(least, least.min()) if form == "scalar" else least
     # The start must itself be allowed, or the first step could lower the likelihood.
-    correlations, units = standardise(R)
     room = np.linalg.eigvalsh(correlations)[0]
     return np.minimum(least, room * units**2) if room > 0 else None
 
@@ -81,9 +86,9 @@ def _mean_power(rows: Array) -> Floats:
 
 
 def _structured(covariance: Array, form: str) -> Array:
-    variances = covariance.diagonal().real
     if form == "full":
         return hermitian(covariance)
+    variances = covariance.diagonal().real
     return np.diag(variances) if form == "diagonal" else variances.mean() * np.eye(len(variances))
 
 
@@ -92,6 +97,8 @@ def _raised(covariance: Array, form: str, least: Floats | None) -> Array:
     variances = covariance.diagonal().real
     if form != "full":
         return np.diag(np.maximum(variances, 0 if least is None else least))
+    if clear_root(covariance if least is None else covariance - np.diag(least)) is not None:
+        return covariance
     if least is None:
         covariance = covariance * np.outer(variances > 0, variances > 0)
     scaled, units = standardise(covariance if least is None else covariance - np.diag(least))
@@ -107,23 +114,25 @@ def _raised(covariance: Array, form: str, least: Floats | None) -> Array:
     return hermitian(covariance + root @ adjoint(root))
 
 
-def constrain(parameters: Parameters, plan: Plan) -> Parameters:
-    """Give the learnt covariances their structure, and keep them from collapsing."""
-    changes: dict[str, Any] = {}
+def constrain(parameters: Parameters, plan: Plan, **changes: Array) -> Parameters:
+    """Make `changes`, give the learnt covariances their structure, and keep them from collapse."""
+    values = {name: getattr(parameters, name) for name in Parameters.__match_args__} | changes
     for name, form in plan.structures.items():
         least = plan.least_noise if name == "measurement_noise" else None
-        changes[name] = _raised(_structured(getattr(parameters, name), form), form, least)
-    return replace(parameters, **changes)
+        values[name] = _raised(_structured(values[name], form), form, least)
+    return Parameters(**values)
 
 
 def maximise(parameters: Parameters, moments: Moments, plan: Plan) -> dict[str, Array]:
     """Return the new value of each learnt parameter, before `constrain`."""
     found = _regress(parameters, moments.dynamics, _DYNAMICS, plan)
     found |= _regress(parameters, moments.sensors, _SENSORS, plan)
-    starts = moments.first_means
-    mean = starts.mean(axis=0) if "initial_mean" in plan.learn else parameters.initial_mean
-    scatter = (starts - mean).T @ (starts - mean).conj() / len(starts)
-    found |= {"initial_mean": mean, "initial_cov": moments.first_cov + scatter}
+    starts, mean = moments.first_means, parameters.initial_mean
+    if "initial_mean" in plan.learn:
+        mean = found["initial_mean"] = starts.sum(axis=0) / len(starts)
+    if "initial_cov" in plan.learn:
+        scatter = starts - mean
+        found["initial_cov"] = (moments.first_covs + scatter.T @ scatter.conj()) / len(starts)
     return {name: value for name, value in found.items() if name in plan.learn}
 
 
@@ -133,16 +142,24 @@ def _regress(
     if sums.count == 0:
         return {}
     on_state, on_inputs, noise = (getattr(parameters, name) for name in names)
-    n, change = on_state.shape[1], np.zeros_like(sums.rz)
-    free = np.repeat([name in plan.learn for name in names[:2]], [n, on_inputs.shape[1]])
-    if free.any():  # Where the regressors do not vary, the matrix stays as it is.
-        scaled, units = standardise(sums.zz[np.ix_(free, free)])
-        values, axes = np.linalg.eigh(scaled)
-        kept = values > 1e-14 * values[-1]
-        root = axes[:, kept] / np.sqrt(values[kept]) / units[:, None]
+    n, change = on_state.shape[1], np.zeros(sums.rz.shape, sums.rz.dtype)
+    free = slice(0 if names[0] in plan.learn else n, None if names[1] in plan.learn else n)
+    if (zz := sums.zz[free, free]).size:
+        root = _pseudo_inverse_root(zz)
         change[:, free] = sums.rz[:, free] @ root @ adjoint(root)
-    noisy = noise.diagonal().real > 0  # An exact equation has no residual, only rounding.
-    change *= noisy[:, None]
-    misfit = (sums.rr - change @ adjoint(sums.rz)) * np.outer(noisy, noisy)
+    misfit = sums.rr - change @ adjoint(sums.rz)
+    if np.count_nonzero(noise.diagonal()) < len(noise):
+        exact = noise.diagonal() == 0  # Such an equation has no residual, only rounding.
+        change[exact] = misfit[exact] = misfit[:, exact] = 0
     found = (on_state + change[:, :n], on_inputs + change[:, n:], misfit / sums.count)
     return dict(zip(names, found, strict=True))
+
+
+def _pseudo_inverse_root(zz: Array) -> Array:
+    """Leave out the directions in which the regressors do not vary: there the matrix is held."""
+    if (root := inverse_root(zz)) is not None:
+        return root
+    scaled, units = standardise(zz)
+    values, axes = np.linalg.eigh(scaled)
+    kept = values > 1e-14 * values[-1]
+    return axes[:, kept] / np.sqrt(values[kept]) / units[:, None]

@@ -11,6 +11,7 @@ from apperceive.statespace import inference
 from apperceive.statespace.em import run_em
 from apperceive.statespace.maximisation import make_plan
 from apperceive.statespace.parameters import Parameters, check_parameters
+from apperceive.statespace.recursion import run_filter
 from apperceive.statespace.results import (
     Forecast,
     InformationPosterior,
@@ -108,30 +109,34 @@ class LinearGaussian:
         vars(self).update(shown, parameters=parameters)
         return self
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._adopt(state["parameters"])  # A copied array is writeable, and the model is not.
+
     @property
     def _parameters(self) -> Parameters:
         return vars(self)["parameters"]
 
     def filter(self, Y: ArrayLike, controls: ArrayLike | None = None) -> Posterior:
         """Return each state given the samples up to it (Algorithm 1)."""
-        data = as_sequences(self._parameters, Y, controls).whole()
+        data = as_sequences(self._parameters, Y, controls)
         return inference.filter_sequences(self._parameters, data)
 
     def information_filter(
         self, Y: ArrayLike, controls: ArrayLike | None = None
     ) -> InformationPosterior:
         """Return what `filter` knows as information matrices and vectors (Algorithm 2)."""
-        data = as_sequences(self._parameters, Y, controls).whole()
+        data = as_sequences(self._parameters, Y, controls)
         return inference.inform_sequences(self._parameters, data)
 
     def smooth(self, Y: ArrayLike, controls: ArrayLike | None = None) -> SmoothedPosterior:
         """Return each state given all the samples, with lag-one covariances (Algorithm 5)."""
-        data = as_sequences(self._parameters, Y, controls).whole()
+        data = as_sequences(self._parameters, Y, controls)
         return inference.smooth_sequences(self._parameters, data)
 
     def log_likelihood(self, Y: ArrayLike, controls: ArrayLike | None = None) -> float:
         """Return the log density of the samples; after a diffuse phase, of those that follow it."""
-        return self.filter(Y, controls).log_likelihood
+        data = as_sequences(self._parameters, Y, controls)
+        return run_filter(self._parameters, data).log_likelihood
 
     def forecast(self, Y: ArrayLike, n_steps: int, controls: ArrayLike | None = None) -> Forecast:
         """Predict the `n_steps` after `Y`. `controls` covers `Y` and those steps."""

@@ -95,11 +95,19 @@ def _prior(mean: ArrayLike | None, cov: ArrayLike | None, n: int) -> tuple[Array
     center = _numbers(0.0 if mean is None else mean, "initial_mean", f"({n}, 1)")
     if center.shape not in ((), (n,), (n, 1)):
         raise ValueError(f"initial_mean must have shape ({n},); got {center.shape}.")
-    given, diffuse = np.asarray(np.inf if cov is None else cov), np.zeros(n, bool)
+    try:
+        given = np.asarray(np.inf if cov is None else cov)
+    except ValueError as error:
+        raise ValueError(f"initial_cov must be a rectangular array of numbers: {error}") from None
+    diffuse = np.zeros(n, bool)
     if given.dtype.kind in "fc" and given.shape == (n,) * given.ndim and given.ndim <= 2:
         given = as_matrix(given, n)
         diffuse = given.diagonal() == np.inf
         given = np.where(np.diag(diffuse), 0, given)
+        if given[diffuse].any():
+            raise ValueError(
+                "initial_cov must have zeros in the row and column of an infinite variance."
+            )
     covariance = as_matrix(as_covariance(given, "initial_cov", n, definite=False), n)
     return np.where(diffuse, 0, center.ravel()), covariance, diffuse
 

@@ -3,6 +3,7 @@
 A circular complex model runs as the real one of twice its size, so the kernels are compiled once.
 """
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -40,9 +41,11 @@ class Recursion:
         root = real_matrix(square_root(parameters.initial_cov), is_complex)
         self._prior, self._flat = _triangular(root, side, exact=False), np.zeros(side, bool)
         self._flat[: self.n] = parameters.diffuse.repeat(1 + is_complex)
-        flat = np.flatnonzero(self._flat)
-        offset = padded(len(parameters.observation) * (1 + is_complex))
-        self._prior[flat, flat] = self.filter.work.units[offset + flat]
+        flat = self._flat.nonzero()[0]
+        self._any_flat = len(flat) > 0
+        if self._any_flat:
+            offset = padded(len(parameters.observation) * (1 + is_complex))
+            self._prior[flat, flat] = self.filter.work.units[offset + flat]
 
     def restart(self) -> None:
         """Put the root back to the prior's. The tables keep their entries."""
@@ -50,7 +53,7 @@ class Recursion:
         root.matrix[:], root.flat[:] = self._prior, self._flat
         counts[STEPS] = counts[CAREFUL] = counts[DIFFUSE_STEPS] = 0
         counts[CALM] = -1
-        counts[ANY_FLAT] = self._flat.any()
+        counts[ANY_FLAT] = self._any_flat
 
     def initial_state(self, n_sequences: int) -> Floats:
         """Return the prior's mean for each sequence, padded."""
@@ -95,20 +98,19 @@ def _make_filter(p: Parameters, is_complex: bool, linked: bool) -> Filter:
     offset, side = padded(m), padded(n)
     both, states = offset + side, slice(offset, offset + n)
     width, exact = both + side * linked, len(root_R) < m
-    roles, units = np.full(width, SKIPPED), np.ones(width)
+    roles, units = np.full(width, SKIPPED, np.int8), np.ones(width)
     roles[:m] = roles[states] = roles[both : both + n] = PROPER
-    if p.diffuse.any():
+    if np.count_nonzero(p.diffuse):
         F = _without_stray_couplings(F)
         units[:m], units[states] = _natural_units(F, H, root_Q, root_R)
 
-    maps, (noises, bases) = zeros(2, side, width), zeros(2, 2, width, width)
+    memory = zeros(2, 2, width, width)
+    maps, noises, bases = zeros(2, side, width), memory[0], memory[1]
     maps[0, :n, :m], maps[0, :n, states] = H.T, np.eye(n)
     maps[1, :n] = _product(F.T, maps[0, :n])
     sources = np.zeros((len(root_R) + len(root_Q), both))
-    sources[: len(root_R), :m], sources[len(root_R) :] = (
-        root_R,
-        _product(root_Q, maps[0, :n, :both]),
-    )
+    sources[: len(root_R), :m] = root_R
+    sources[len(root_R) :] = _product(root_Q, maps[0, :n, :both])
     noises[0, :offset, :offset] = _triangular(root_R, offset, exact=exact)
     noises[1, :both, :both] = _triangular(sources, both, exact=exact)
     np.matmul(noises.swapaxes(1, 2), noises, out=bases)
@@ -122,7 +124,7 @@ def _make_filter(p: Parameters, is_complex: bool, linked: bool) -> Filter:
         zeros(2, side, side),
         np.zeros((2, width)),
         np.zeros(N_COUNTS, np.int64),
-        np.array([0.0, weight, np.log(normaliser) / 2, exact]),
+        np.array([0.0, weight, math.log(normaliser) / 2, exact]),
     )
 
 
@@ -159,7 +161,8 @@ def _triangular(root: Floats, width: int, *, exact: bool) -> Floats:
     n_rows, size = root.shape
     rows, floors = np.zeros((2 * width + n_rows, width)), np.zeros(width)
     rows[width : width + n_rows, :size] = root
+    all_proper = np.zeros(width, np.int8)
     if exact:
         floors[:size] = (_ROUNDING * abs(root).sum(axis=0)) ** 2
-    fold(rows, np.zeros((1, len(rows))), np.full(width, PROPER, np.int8), floors, width + n_rows)
+    fold(rows, np.zeros((1, len(rows))), all_proper, floors, width + n_rows)
     return rows[:width]

@@ -1,7 +1,8 @@
 """What a model's methods return.
 
 A state that the data do not fix has a mean of NaN, a variance of infinity, and NaN for its
-covariances with the others. With several sequences, every array has a leading axis for them.
+covariances with the others. With several sequences, every array has a leading axis for them,
+and holds NaN past the end of a shorter one.
 """
 
 from dataclasses import dataclass

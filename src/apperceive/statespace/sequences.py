@@ -1,9 +1,9 @@
 """Samples and control inputs as a batch of sequences."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from apperceive.statespace.parameters import Parameters, real_vectors
 from apperceive.support.checks import Array, Floats, Indices, as_numbers, float_type, working_type
 
 _TRANSIENT = 256  # Steps that a filter usually settles within.
+_SINGLE_DECADES = 30  # Single precision spans 38 each way; the rest is room for smaller entries.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class Sequences:
             groups[length, gaps[number].tobytes()].append(number)
         return [(np.array(members, np.int64), length) for (length, _), members in groups.items()]
 
-    @property
+    @cached_property
     def most_entries(self) -> int:
         """How many covariances there are if none repeats."""
         return max(sum(length for _, length in self.groups), 1)
@@ -59,11 +60,13 @@ class Sequences:
         changes = np.count_nonzero(self.missing[:, 1:] != self.missing[:, :-1])
         return min(_TRANSIENT * (len(self.groups) + int(changes)), self.most_entries)
 
-    def whole(self) -> Self:
-        """Return the batch with the padding of its shorter sequences as missing samples."""
-        if not self.batched:
-            return self
-        return replace(self, lengths=np.full_like(self.lengths, self.samples.shape[1]))
+    @cached_property
+    def ended(self) -> Array | None:
+        """Which steps lie past the end of their sequence, if any do."""
+        n_steps = self.samples.shape[1]
+        if min(self.lengths.tolist()) == n_steps:
+            return None
+        return np.arange(n_steps) >= self.lengths[:, None]
 
     def real_form(self, parameters: Parameters) -> tuple[Floats, Floats]:
         """Return the samples less the controls' share, and the drift into each step, if any."""
@@ -77,10 +80,18 @@ class Sequences:
         drifts = np.empty((0, 0, 0)) if drifts is None else real_vectors(drifts, self.is_complex)
         return real_vectors(samples, self.is_complex), drifts
 
-    def present(self, values: Array, *, batched: bool = True) -> Array:
-        """Return a result in the user's precision, and without the batch's axis if it had none."""
-        values = values.astype(float_type(self.is_complex, single=self.single), copy=False)
-        return values if self.batched or not batched else values[0]
+    def in_precision(self, values: Array) -> Array:
+        """Return a result in the user's precision, unless some column is beyond its range."""
+        single = self.single
+        if single:
+            sizes = abs(values).reshape(-1, values.shape[-1])
+            largest = sizes.max(axis=0, initial=0, where=np.isfinite(sizes))
+            single = bool(np.all(abs(np.log10(largest[largest > 0])) < _SINGLE_DECADES))
+        return values.astype(float_type(self.is_complex, single=single), copy=False)
+
+    def present(self, values: Array) -> Array:
+        """Return a result as `in_precision` does, and without the batch's axis if it had none."""
+        return self.in_precision(values if self.batched else values[0])
 
 
 def as_sequences(
@@ -155,6 +166,8 @@ def _as_batch(values: Any, name: str, width: int, *, gaps: bool) -> tuple[Array,
 def _lists_sequences(values: Any, width: int) -> bool:
     if not isinstance(values, list | tuple) or not values or not hasattr(values[0], "__len__"):
         return False
-    if isinstance(values[0], np.ndarray) and width == 1 and values[0].size > 1:
-        return True
+    if width == 1:  # Plain lists of one length are a table, whose columns must be the sensors.
+        lengths = {len(item) for item in values if hasattr(item, "__len__")}
+        if len(lengths) > 1 or (lengths != {1} and not isinstance(values[0], list | tuple)):
+            return True
     return np.ndim(np.asarray(values[0], dtype=object)) == 2

@@ -8,6 +8,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from apperceive.support.checks import Array, Indices
 
+_READ_ONLY = "These matrices are read-only. Take a copy with np.array()."
+
 
 class SharedMatrices(NDArrayOperatorsMixin):
     """A read-only array of shape (..., n_steps, n, n) that stores each distinct matrix once.
@@ -46,6 +48,9 @@ class SharedMatrices(NDArrayOperatorsMixin):
         axes = (self.index[..., None, None], rows, columns)
         return self.distinct[tuple(np.broadcast_to(axis, self.shape)[key] for axis in axes)]
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise ValueError(_READ_ONLY)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("These matrices are shared, so an array of them is always a copy.")
@@ -53,7 +58,7 @@ class SharedMatrices(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if any(isinstance(out, SharedMatrices) for out in options.get("out", ())):
-            raise ValueError("These matrices are read-only. Take a copy with np.array().")
+            raise ValueError(_READ_ONLY)
         whole = (item[:] if isinstance(item, SharedMatrices) else item for item in inputs)
         return getattr(ufunc, method)(*whole, **options)
 

@@ -65,6 +65,8 @@ class Stepper:
         if self._is_complex:
             self.sample[np.isnan(self.sample)] = _MISSING
         counts = self._counts
+        if counts.item(FAULT):
+            raise ValueError("This stream stopped at an earlier error. Start a new one.")
         counts[ENTRIES] = 0
         if not self._forward(*self._arguments):
             if counts[FAULT] == TOO_LARGE:  # Nothing was changed, so the stream can go on.
