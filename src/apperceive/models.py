@@ -11,6 +11,8 @@ _KINDS = {
     "cognit": ("apperceive.signals", "Cognit"),
     "denoiser": ("apperceive.signals", "Denoiser"),
     "cortex": ("apperceive.vision", "Cortex"),
+    "hmax": ("apperceive.vision", "HMAX"),
+    "bayesian-hmax": ("apperceive.vision", "BayesianHMAX"),
 }
 
 

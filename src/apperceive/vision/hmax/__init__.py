@@ -1,0 +1,1 @@
+"""HMAX, and the Bayesian network that Durá-Bernal made of it."""

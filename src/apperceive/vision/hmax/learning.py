@@ -1,0 +1,110 @@
+"""Learning a network's weights, layer by layer from the bottom (the thesis's section 4.3)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from apperceive.support.checks import Array
+from apperceive.vision.hmax import arrangements
+from apperceive.vision.hmax.architecture import Pooling
+from apperceive.vision.hmax.assembly import Stage, bottom, build, pathway, window_side
+from apperceive.vision.hmax.base import each
+from apperceive.vision.hmax.gabor import Values
+from apperceive.vision.hmax.network import Network, Sheet
+from apperceive.vision.hmax.prototypes import choose_prototypes
+from apperceive.vision.hmax.wiring import matching_windows, pooling_windows
+from apperceive.vision.images import Grey
+
+_KEPT_BYTES = 2**29  # Responses of a simple layer beyond this are computed twice instead.
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """Learns the weights of an empty network. Only complex layers are kept for every image."""
+
+    network: Network
+    rng: np.random.Generator
+    n_jobs: int | None
+    weights: dict[str, Array] = field(default_factory=dict)
+
+    def learn(self, images: Sequence[Grey]) -> dict[str, Array]:
+        """Return the weights by name, as `assemble` takes them."""
+        network, architecture = self.network, self.network.architecture
+        stage = Stage("C1", None, architecture.c1)
+        c1 = self._pool(stage, architecture.c1, bottom(network), network.sense, images)
+        for size in architecture.s2.sizes:
+            (sheet, evidence), stages = c1, pathway(architecture, size)
+            for stage in stages:
+                self._match(stage, sheet, evidence)
+                if stage.table:
+                    simple, above = build(network, stage, sheet, self.weights), next(stages)
+                    pooling = architecture.c3 if above.layer == "C3" else None
+                    sheet, evidence = self._pool(
+                        above, pooling or architecture.c2, simple, simple.likelihood, evidence
+                    )
+        return self.weights
+
+    def _match(self, stage: Stage, below: Sheet, evidence: Sequence[Values]) -> None:
+        """Learn prototypes: patches that lie far apart or, at the top, those of each image."""
+        side = window_side(self.network, stage, below)
+        if stage.table is None:
+            children = matching_windows(below.grids, side)[1]
+            prototypes = np.concatenate([image[children] for image in evidence])
+        else:
+            maps = [band for image in evidence for band in below.bands(image).values()]
+            count = getattr(stage.table, "prototypes", 0)
+            prototypes = choose_prototypes(maps, side, count, "minimum-distance", self.rng)
+        self.weights[stage.key()] = prototypes.reshape(len(prototypes), side**2, below.groups)
+
+    def _pool(
+        self,
+        stage: Stage,
+        pooling: Pooling,
+        below: Sheet,
+        respond: Callable[[Values], Values],
+        inputs: Sequence[Values],
+    ) -> tuple[Sheet, list[Values]]:
+        """Learn a complex layer over the sheet whose λ `respond` gives; return its evidence too."""
+        network, numbers = self.network, range(len(inputs))
+        windows = enumerate(pooling_windows(below.grids, pooling))
+        bands = {band: children for band, (_, children) in windows if len(children)}
+        seeds, kept = self.rng.integers(2**63, size=len(inputs)), {}
+
+        def collect(number: int) -> list[arrangements.Patches]:
+            evidence = network.evidence(below, respond(inputs[number]))
+            if number * evidence.nbytes < _KEPT_BYTES:
+                kept[number] = evidence
+            rng = np.random.default_rng(seeds[number])
+            return arrangements.strong_patches(evidence, [*bands.values()], len(inputs), rng)
+
+        def pooled(sheet: Sheet, number: int) -> Values:
+            if (evidence := kept.pop(number, None)) is None:
+                evidence = network.evidence(below, respond(inputs[number]))
+            return network.evidence(sheet, sheet.likelihood(evidence))
+
+        label = f"Learning {stage.layer}"
+        found = zip(*each(label, collect, numbers, self.n_jobs), strict=True)
+        for (band, children), patches in zip(bands.items(), found, strict=True):
+            shape = below.groups, pooling.states, children.shape[1]
+            self._sparsify(stage, pooling, band, arrangements.cluster(patches, shape, self.rng))
+        sheet = build(network, stage, below, self.weights)
+        return sheet, each(label, partial(pooled, sheet), numbers, self.n_jobs)
+
+    def _sparsify(self, stage: Stage, pooling: Pooling, band: int, templates: Values) -> None:
+        """Keep the same number of slots of every template, for each direction."""
+        variant = self.network.variant
+        usual, share = (variant.c1_sparsity, variant.c1_feedback) if stage.layer == "C1" else (0, 0)
+        up = self._count(stage, pooling.sparsity) or usual or arrangements.least_support(templates)
+        down = self._count(stage, pooling.feedback_sparsity)
+        down = down or max(up, round((share or 0) * templates.shape[2]))
+        for way, count in (("up", up), ("down", down)):
+            self.weights[stage.key(band, way)] = arrangements.heaviest(templates, count)
+
+    def _count(self, stage: Stage, counts: int | tuple[int, ...] | None) -> int | None:
+        """Return a sparsity for the stage's pathway. The last one given serves further sizes."""
+        if not isinstance(counts, tuple):
+            return counts
+        place = self.network.architecture.s2.sizes.index(stage.size) if stage.size else 0
+        return counts[min(place, len(counts) - 1)]
