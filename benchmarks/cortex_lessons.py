@@ -9,6 +9,20 @@ from apperceive.vision import read_image, stimuli
 from benchmarks import shape_trials as trials
 from benchmarks.shape_trials import Trial, Truth, log_uniform
 
+SHARES = {
+    "occluded": 18,
+    "cluttered": 15,
+    "overlapping": 6,
+    "drawing": 4,
+    "member": 20,
+    "members": 3,
+    "stretched": 4,
+    "stranger": 2,
+    "kanizsa": 6,
+    "clutter": 13,
+    "noisy": 6,
+    "texture": 3,
+}
 PHOTOGRAPHS = ("astronaut", "brick", "camera", "chelsea", "grass", "gravel", "page", "rocket")
 
 
@@ -34,6 +48,8 @@ def lesson(kind, library, others, strangers, rng, tilt):
         trial = trials.posed(others, labels[0], rng, rng.choice([90, size]), **anywhere, same=False)
         if rng.random() < 0.15:
             trial = trials.cluttered(trial, rng, rng.integers(1, 12))
+    elif kind == "members":
+        trial = side_by_side(others, rng, tilt)
     elif kind == "stretched":
         trial = stretched(library, labels[0], rng, max(size, 60), strangers)
     elif kind == "stranger":
@@ -66,6 +82,17 @@ def degrade(image, rng):
         if luck < 0.36
         else image
     )
+
+
+def side_by_side(others, rng, tilt):
+    """Two to four other members, each in its own quarter of the frame."""
+    places = rng.permutation([(40, 40), (40, 120), (120, 40), (120, 120)])[: rng.integers(2, 5)]
+    truths = [Truth(rng.choice([*others]), place, rng.uniform(45, 68), False) for place in places]
+    images = [
+        stimuli.place(others[label], size, centre=place, angle=rng.uniform(-tilt, tilt))
+        for label, place, size, _ in truths
+    ]
+    return Trial(stimuli.overlay(*images), truths)
 
 
 def stretched(library, label, rng, size, strangers):

@@ -19,7 +19,7 @@ from benchmarks.measure import duration, race, row, table
 
 
 def pytorch_hmax():
-    """Load the peer by path, with 1,000 random prototypes of four sizes."""
+    """Load the peer by path, with random prototypes: 400 of each of four sizes, as it requires."""
     path = metadata.distribution("brainscore-vision").locate_file(
         "brainscore_vision/models/hmax/helpers/hmax.py"
     )
@@ -28,9 +28,9 @@ def pytorch_hmax():
     specification.loader.exec_module(module)
     sides, rng, file = (4, 8, 12, 16), np.random.default_rng(0), io.BytesIO()
     patches = np.empty((1, 4), object)
-    patches[0] = [rng.random((4 * side**2, 250)) for side in sides]
+    patches[0] = [rng.random((4 * side**2, 400)) for side in sides]
     scipy.io.savemat(
-        file, {"patches": patches, "patchSizes": np.array([sides, sides, [4] * 4, [250] * 4])}
+        file, {"patches": patches, "patchSizes": np.array([sides, sides, [4] * 4, [400] * 4])}
     )
     file.seek(0)
     torch.set_num_threads(1)

@@ -42,6 +42,7 @@ def mpeg7(number):
     return library | {name: stimuli.shape(name, 312, frame=320) for name in GEOMETRIC}
 
 
+@cache
 def built_in():
     return {name: stimuli.shape(name, 312, frame=320) for name in stimuli.SHAPES}
 

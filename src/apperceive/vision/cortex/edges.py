@@ -36,7 +36,6 @@ class Edges(NamedTuple):
     at: Points
     normal: Points  # Unit vectors towards the lighter side.
     length: Values  # Pixels of contour. An element that has been explained away is set to 0.
-    curved: Values  # From 0 in the middle of a straight line to 1 at a bend or an end.
     grid: Grid  # The element in each pixel, or -1.
     nearest: Grid  # The nearest element within MARGIN of each pixel, or -1.
     signed: bool  # False for the middles of strokes, which have no lighter side.
@@ -114,9 +113,8 @@ def explained_share(edges: Edges, at: Points) -> float:
 def _indexed(at: Points, normal: Points, shape: tuple[int, ...], *, signed: bool) -> Edges:
     grid, nearest = np.full((2, shape[0] + 2 * MARGIN, shape[1] + 2 * MARGIN), -1, np.int32)
     length = 1 / np.maximum(abs(normal.real), abs(normal.imag))
-    edges = Edges(at.copy(), normal.copy(), length, np.empty_like(length), grid, nearest, signed)
+    edges = Edges(at.copy(), normal.copy(), length, grid, nearest, signed)
     _fill_grids(edges)
-    _mark_curves(edges)
     return edges
 
 
@@ -187,17 +185,6 @@ def _fill_grids(edges: Edges) -> None:
                     edges.at[other] - pixel
                 ):
                     edges.nearest[v, u] = element
-
-
-@kernel
-def _mark_curves(edges: Edges) -> None:
-    for element in range(len(edges.at)):
-        at, normal, misfit = edges.at[element], edges.normal[element], 0.0
-        for reach in (-5, 5):
-            y, x = pixel_of(edges.grid, at + 1j * reach * normal)
-            other = edges.nearest[y, x] if y >= 0 else -1
-            misfit += 1.0 if other < 0 else 1 - dot(edges.normal[other], normal) ** 2
-        edges.curved[element] = min(misfit / 0.15, 1.0)
 
 
 @kernel

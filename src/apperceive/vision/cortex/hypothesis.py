@@ -73,9 +73,9 @@ def assess(
     template: int,
     warp: Warp,
     kind: Kind = Kind.COPY,
-    outline: tuple[Points, Floats] | None = None,
+    outline: tuple[Points, dict[str, float]] | None = None,
 ) -> Hypothesis:
-    """Run belief propagation for a warped template. `outline` is a patch's, with its costs."""
+    """Run belief propagation for a warped template. `outline` is a patch's, with its terms."""
     edges, size = level.edges, abs(warp.pose[0])
     source = view(library.templates, template, size)
     tokens = warp_tokens(warp, source)
@@ -93,11 +93,8 @@ def assess(
     }
     if kind != Kind.COPY:
         terms["shear"], terms["shift"] = warp.strain
-    region = None
-    if outline is not None:
-        region, costs = outline
-        terms |= zip(("rough outline", "swollen outline", "fine outline"), costs, strict=True)
-        terms["intricacy"] = library.outlines[-1].intricacy[library.entry[template]]
+    region, given = outline or (None, {})
+    terms |= given
     return Hypothesis(
         kind,
         level,

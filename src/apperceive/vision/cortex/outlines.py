@@ -27,10 +27,14 @@ _SECTORS = 16
 _NEARNESS = 1 / np.minimum(np.arange(1, _SECTORS + 1), _SECTORS - np.arange(_SECTORS))
 _GAP, _WORST, _PER_DISTANCE = 0.15, 0.55, 0.12
 _N_STARTS = 2
+_CRUMB, _NEAR = (
+    6,
+    70,
+)  # Pixels across the smallest patch that counts, and beyond a figure's own box.
 
 # The ranking, in nats: weights of the log costs, and of intricacy, which raises all of an entry's.
 _ROUGH_WEIGHTS, _WEIGHTS, _PER_INTRICACY = np.array([-15.5, -4.1]), np.array([14.5, -3.4, -30]), 4.6
-_HOPELESS, _MARGIN, _MOST_MATCHES = 0.33, 6.0, 5
+_HOPELESS, _MARGIN, _MOST_MATCHES = 0.33, 5.0, 4
 _SLACK = math.radians(20)  # Members of a class differ in tilt, even when upright.
 
 
@@ -47,8 +51,10 @@ class Match(NamedTuple):
     """One outline of a library, aligned with a figure's."""
 
     entry: int
-    costs: Floats  # The log of the mean cost a point, at each level of detail.
     partners: Indices  # For each of the entry's finest points, the figure's.
+    cost: float  # The log of the mean cost a point, at the finest detail.
+    score: float  # In nats, from all levels of detail and the entry's intricacy.
+    lead: float  # The log of its share of the shortlist's likelihood.
 
 
 class Figure(NamedTuple):
@@ -57,6 +63,7 @@ class Figure(NamedTuple):
     ink: Grey
     centre: complex
     size: int
+    crumbs: int  # The patches near it that are too small to be objects: a sign of clutter.
 
 
 def trace(ink: Grey) -> list[Outline]:
@@ -80,33 +87,36 @@ def figures(image: Grey, least: float) -> Iterator[Figure]:
     ink = abs(image - np.float32(background(image)))
     ink /= max(ndimage.uniform_filter(ink, 2).max(), 1e-6)
     patches, _ = ndimage.label(ink > 0.35, np.ones((3, 3)))
-    for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
-        size = max(rows.stop - rows.start, columns.stop - columns.start)
-        if size >= least:
-            centre = complex(columns.start + columns.stop - 1, rows.start + rows.stop - 1) / 2
-            own = (patches[rows, columns] == number) | (patches[rows, columns] == 0)
-            yield Figure(np.minimum(ink[rows, columns], 1) * own, centre, size)
+    boxes = ndimage.find_objects(patches)
+    sizes = np.array([max(y.stop - y.start, x.stop - x.start) for y, x in boxes])
+    centres = np.array([complex(x.start + x.stop - 1, y.start + y.stop - 1) / 2 for y, x in boxes])
+    crumbs = centres[(sizes >= _CRUMB) & (sizes < least)]
+    for number in np.flatnonzero(sizes >= least):
+        box, centre, size = boxes[number], centres[number], sizes[number]
+        own = (patches[box] == number + 1) | (patches[box] == 0)
+        near = np.count_nonzero(abs(abs(crumbs - centre) - size / 2 - _NEAR / 2) < _NEAR / 2)
+        yield Figure(np.minimum(ink[box], 1) * own, centre, size, near)
 
 
 def match(library: list[Outline], figure: list[Outline], tilt: float, bias: Floats) -> list[Match]:
     """Return the entries that fit a figure best, within a tilt (radians) and given log priors."""
     entries = np.flatnonzero(np.isfinite(bias))
     rough = np.array([_align(library[k], entries, figure[k], tilt)[0] for k in range(2)])
-    head_start = bias[entries] + _PER_INTRICACY * library[2].intricacy[entries]
-    guess = head_start + _ROUGH_WEIGHTS @ np.log(rough + 0.03)
+    head_start = _PER_INTRICACY * library[2].intricacy[entries]
+    guess = bias[entries] + head_start + _ROUGH_WEIGHTS @ np.log(rough + 0.03)
     chosen = np.argsort(-guess, kind="stable")[: 12 + len(entries) // 20]
+    chosen = chosen[rough[:, chosen].max(axis=0) < 2 * _HOPELESS]
     fine, partners = _align(library[2], entries[chosen], figure[2], tilt)
-    costs = np.log(np.minimum(np.column_stack([*rough[:, chosen], fine]), 1) + 0.03)
-    scores = np.where(
-        np.maximum(fine, rough[:, chosen].max(axis=0) / 2) < _HOPELESS,
-        head_start[chosen] + costs @ _WEIGHTS,
-        -np.inf,
-    )
-    order = np.argsort(-scores, kind="stable")[:_MOST_MATCHES]
+    if not (kept := fine < _HOPELESS).any():
+        return []
+    chosen, partners = chosen[kept], partners[kept]
+    costs = np.log(np.column_stack([*rough[:, chosen], fine[kept]]) + 0.03)
+    scores = head_start[chosen] + costs @ _WEIGHTS
+    leads, ranks = scores - np.logaddexp.reduce(scores), scores + bias[entries[chosen]]
     return [
-        Match(entries[chosen[i]], costs[i], partners[i])
-        for i in order
-        if scores[i] > scores.max() - _MARGIN
+        Match(entries[chosen[i]], partners[i], costs[i, 2], scores[i], leads[i])
+        for i in np.argsort(-ranks, kind="stable")[:_MOST_MATCHES]
+        if ranks[i] > ranks.max() - _MARGIN
     ]
 
 

@@ -16,6 +16,7 @@ from apperceive.vision.cortex.priors import Expectation, Prior
 from apperceive.vision.cortex.pyramid import SMALLEST, Level
 from apperceive.vision.cortex.search import Bias, Proposals, Tile, tiles
 from apperceive.vision.cortex.templates import view
+from apperceive.vision.cortex.terms import outline_terms
 
 _COPIES, _BENT = 10, 3  # Hypotheses of each kind for one tile.
 _TOUCHED = 0.25  # The share of a patch's outline past which it belongs to an object found already.
@@ -111,7 +112,9 @@ class Proposer:
                     warp = warp_through(library.outline_of(template), region[match.partners])
                     tokens = view(library.templates, template, abs(warp.pose[0]))
                     warp = bend(level.edges, tokens, warp, settled=True)
-                    yield self._assess(level, template, warp, Kind.WHOLE, (region, match.costs))
+                    yield self._assess(
+                        level, template, warp, Kind.WHOLE, (region, outline_terms(figure, match))
+                    )
 
     @cached_property
     def _figures(self) -> list[outlines.Figure]:

@@ -21,8 +21,8 @@ Bytes = NDArray[np.uint8]
 N_BINS = 12
 
 _STEPS = 16  # Of the misfit, in one unit of squared standard deviations.
-_MATCH = np.exp(-0.5 * np.arange(256) / _STEPS)
-_REWARD = np.rint(7 * np.log1p(_MATCH / 0.3) / np.log1p(1 / 0.3)).astype(np.uint8)
+_REWARD = np.rint(7 * np.exp(-0.5 * np.arange(256) / _STEPS)).astype(np.uint8)
+_CHANCE = 0.65  # Of a score's expected value among the edges nearby, this much is taken off.
 
 
 class Probes(NamedTuple):
@@ -68,8 +68,8 @@ def make_field(
     shape = (N_BINS, n_rows + 2 * margin, n_columns + 2 * margin)
     corner = box[0] - margin * cell * (1 + 1j)
     reward, element = np.full((N_BINS + 1, *shape[1:]), 255, np.uint8), np.full(shape, -1, np.int32)
-    _splat(at, bins, ids, corner, cell, 0.3 * (16 / cells) ** 0.5, reward, element)
-    mean = reward[:N_BINS].sum(axis=0, dtype=np.uint8) * np.float32(N_PROBES / N_BINS)
+    _splat(at, bins, ids, corner, cell, max(0.25, 3.5 / cells), reward, element)
+    mean = reward[:N_BINS].sum(axis=0, dtype=np.uint8) * np.float32(_CHANCE * N_PROBES / N_BINS)
     mean = ndimage.uniform_filter(mean, cells + 1, mode="constant")
     chance = np.full(-(-n_rows * shape[2] // 128) * 128, 255, np.uint8)
     centres = chance[: n_rows * shape[2]].reshape(n_rows, -1)[:, :n_columns]

@@ -15,7 +15,7 @@ from apperceive.vision.cortex.pyramid import SMALLEST, Level
 from apperceive.vision.cortex.templates import Templates
 
 _TILE = 176  # Centres are sought in squares of this many pixels, each with its own shortlist.
-_FINE, _COARSE = 16, 10  # Cells across an object.
+_COARSE, _FINE, _FINER = 10, 16, 20  # Cells across an object; the last once they are 3 px wide.
 _ANGLES_KEPT = 4  # For each template and size, after the coarse grid.
 _PER_SIZE, _PER_TILE = 96, 80  # Poses kept after the fine grid, and after a first alignment.
 _SLACK = math.radians(7)  # Beyond the tilt that was asked for.
@@ -56,6 +56,7 @@ class Search:
     templates: Templates
     tilt: float  # Radians either way.
     fine: scan.Probes
+    finer: scan.Probes
     coarse: scan.Probes
 
     @classmethod
@@ -64,8 +65,8 @@ class Search:
         count = max(math.ceil(math.degrees(tilt) / 6 - 1e-9), 1)
         angles = tilt * ((2 * np.arange(count) + 1) / count - 1)
         pairs = np.array([angles[i : i + 2].mean() for i in range(0, count, 2)])
-        fine = scan.lay_out(templates.probes, angles, _FINE)
-        return cls(templates, tilt, fine, scan.lay_out(templates.probes, pairs, _COARSE))
+        fine, finer = (scan.lay_out(templates.probes, angles, cells) for cells in (_FINE, _FINER))
+        return cls(templates, tilt, fine, finer, scan.lay_out(templates.probes, pairs, _COARSE))
 
     @property
     def prunes(self) -> bool:
@@ -134,14 +135,15 @@ class Search:
         rows = np.arange(len(self.fine.steps))
         if self.prunes and not thorough:
             rows = self._likely_angles(field_of(_COARSE))
-        field, template = field_of(_FINE), rows // n_angles
-        scores = scan.best_scores(field, self.fine, rows) * self.templates.detail[template]
+        grid = self.finer if size > 3 * _FINER else self.fine
+        field, template = field_of(grid.cells), rows // n_angles
+        scores = scan.best_scores(field, grid, rows) * self.templates.detail[template]
         scores += _PER_NAT * bias.template[template]
         rows = rows[np.argsort(-scores, kind="stable")[: _PER_SIZE + len(rows) // 50]]
         template, angle = np.divmod(rows, n_angles)
-        centres = scan.best_centres(field, self.fine, rows)
-        poses = np.stack([size * self.fine.turns[angle], centres], axis=1).astype(complex)
-        probes, probe_bins = self.templates.probes[template], self.fine.steps[rows, 0]
+        centres = scan.best_centres(field, grid, rows)
+        poses = np.stack([size * grid.turns[angle], centres], axis=1).astype(complex)
+        probes, probe_bins = self.templates.probes[template], grid.steps[rows, 0]
         align_on_field(level.edges, field, probes, probe_bins, poses, np.zeros((4, 5)))
         return template, poses
 

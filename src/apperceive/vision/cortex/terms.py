@@ -15,6 +15,7 @@ from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel
 from apperceive.vision.cortex.chain import Beliefs, Links
 from apperceive.vision.cortex.edges import Edges, Values, free_within, squared
+from apperceive.vision.cortex.outlines import Figure, Match
 from apperceive.vision.cortex.templates import Tokens
 
 _AROUND = 50  # Pixels beyond a contour's box in which clutter is counted.
@@ -68,24 +69,19 @@ def contour_terms(
         "constant": 1.0,
         "log ratio": ratio / 100,
         "root ratio": math.sqrt(max(ratio, 0) / 100),
-        "tight": (ratios[0] - ratios[2]) / 100,
-        "root tight": math.sqrt(max(ratios[0], 0) / 100),
-        "root middle": math.sqrt(max(ratios[1], 0) / 100),
-        "hidden": sums.hidden,
+        "root tight ratio": math.sqrt(max(ratios[0], 0) / 100),
+        "root loose ratio": math.sqrt(max(ratios[2], 0) / 100),
         "outside": sums.outside,
         "covered": covered / (seen + sums.hidden + sums.outside) * (1 - inside),
         "inside another": inside,
         "cut of another": inside * min(4 * (1 - share), 1),
         "share seen": share,
         "log share": math.log(share + 0.02),
-        "nearly whole": max(share - 0.8, 0) * 5,
         "corners": math.sqrt(sums.corners),
         "detail": math.sqrt(sums.detail),
         "hidden corners": math.sqrt(sums.hidden_corners),
-        "precise": math.sqrt(seen) * min(math.log(sums.across + 0.005) + 2.5, 0),
         "corner share": (sums.corners + 0.02) / (sums.corners + sums.hidden_corners + 0.04),
         "runs": math.log1p(sums.runs),
-        "run rate": sums.runs / (seen + 0.3) / 10,
         "mixed polarity": mixed / (seen + 0.1),
         "strokes": float(not signed),
         "near misses": sums.near / (seen + 0.1),
@@ -98,24 +94,31 @@ def scene_terms(
     edges: Edges, tokens: Tokens, elements: Indices, ownership: Floats, noise: float
 ) -> dict[str, float]:
     """Compare the length that a contour explains with what it leaves, in its box and around it."""
-    own, in_box = ownership * edges.length[elements], free_within(edges, tokens.at, 3)
-    explained, curves = float(own.sum()), float(own @ edges.curved[elements])
-    inside = max(float(edges.length[in_box].sum()) - explained, 0)
-    curves_left = max(float(edges.length[in_box] @ edges.curved[in_box]) - curves, 0)
-    around = max(float(edges.length[free_within(edges, tokens.at, _AROUND)].sum()) - explained, 0)
+    explained = float(ownership @ edges.length[elements])
+    inside, around = (
+        max(float(edges.length[free_within(edges, tokens.at, margin)].sum()) - explained, 0)
+        for margin in (3, _AROUND)
+    )
     root = math.sqrt(explained / 100)
     return {
         "explained": explained / 100,
         "root explained": root,
         "left inside": math.log1p(inside / 30),
-        "curves left": math.log1p(curves_left / 15),
-        "alone": root * math.exp(-curves_left / 60),
         "crowded": root * math.log1p(around / 500),
         "left around": math.log1p(around / 100),
-        "share of the box": explained / (explained + inside + 1),
         "share of the scene": explained / (explained + around + 1),
         "noise": min(5 * noise, 1.5),
         "noisy explained": min(5 * noise, 1.5) * root,
+    }
+
+
+def outline_terms(figure: Figure, match: Match) -> dict[str, float]:
+    """Give how well a patch's outline fits an example's, and how cluttered its surroundings are."""
+    return {
+        "outline cost": match.cost,
+        "outline score": match.score / 10,
+        "outline lead": match.lead,
+        "crumbs": math.log1p(figure.crumbs),
     }
 
 
