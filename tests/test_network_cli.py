@@ -63,6 +63,23 @@ def test_json_holds_the_librarys_answer(run, item, evidence, method):
     assert facts["log_evidence"] == expected.log_evidence
 
 
+def test_a_query_still_shows_its_evidence(run, monkeypatch):
+    drawings = []
+    monkeypatch.setattr(
+        "apperceive.reports.network.draw_network",
+        lambda *arguments: drawings.append(draw_network(*arguments)) or drawings[0],
+    )
+    out = run("-e", "S=yes", "-e", "M=0.2,0.8", "-q", "W", "--report", "page.html")[1]
+    for text in out, Path("page.html").read_text("utf-8"):
+        assert "Evidence: S=yes; M=0.2,0.8." in text
+    assert "1.000" in {text.get_text() for text in drawings[0].axes[0].texts}
+
+
+def test_no_probability_of_the_evidence_is_above_one(run):
+    assert "P(evidence)" not in run("-e", "S=20,80")[1]
+    assert json.loads(run("--json")[1])["log_evidence"] == 0
+
+
 def test_a_run_that_does_not_converge_says_so(run):
     status, out, err = run("--method", "loopy", "--max-iterations", "1")
     assert status == 0
@@ -82,6 +99,7 @@ def test_a_run_that_does_not_converge_says_so(run):
         (["-q", "w"], "Did you mean 'W'"),
         (["--memory-limit", "1e-8"], "--method loopy"),
         (["--damping", "0.5"], "need --method loopy"),
+        (["--method", "loopy", "--memory-limit", "1"], "needs --method exact"),
         (["--method", "gibbs"], "'exact', 'loopy'"),
         (["--report", "waves.bif"], "waves.bif"),
     ],
@@ -111,6 +129,7 @@ def test_a_drawing_holds_every_name_and_belief():
     texts = {t.get_text() for t in draw_network(network, network.infer({"S": "yes"})).axes[0].texts}
     assert {*network, "0.719", "0.281"} <= texts
     assert len(draw_network(network, variables=["G", "S"]).axes[0].texts) == 2
+    assert len(draw_network(network.add("long", 1, [1]), variables="long").axes[0].texts) == 1
 
 
 @pytest.mark.parametrize("seed", range(5))

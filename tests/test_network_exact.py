@@ -1,5 +1,6 @@
 """Exact inference, by junction tree and by propagation without loops."""
 
+import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,6 +23,7 @@ from apperceive.bayesnet import (
     Network,
     NoisyOr,
     TreeTooLargeError,
+    Variable,
     WeightedSum,
     read_network,
 )
@@ -82,11 +84,16 @@ def test_marginals_equal_pyagrum(name, recordings):
             peer.addArc(parent, variable)
         peer.cpt(variable).fillWith(network.table(variable).ravel().tolist())
     case = network.sample(1, random_state=0).iloc[0]
-    for observed in [list(network)[::5], *[[]] * (name not in ("link", "munin1"))]:
+    queries = [(list(network)[::5], list(network))]
+    if name not in ("link", "munin1"):  # Without evidence, pyAgrum takes long over all of munin.
+        queries.append(([], list(network)[:: 20 if name == "munin" else 1]))
+    for observed, compared in queries:
         engine = gum.LazyPropagation(peer)
+        engine.setNumberOfThreads(1)
+        engine.setTargets(set(compared))
         engine.setEvidence({v: network[v].states.index(case[v]) for v in observed})
         beliefs = network.infer(case[observed])
-        for variable in network:
+        for variable in compared:
             assert_allclose(
                 beliefs.array(variable), engine.posterior(variable).toarray(), atol=1e-9
             )
@@ -117,9 +124,9 @@ def test_400_observed_children_that_cancel_leave_the_prior(solve, rows):
     assert beliefs["root"]["yes"] == pytest.approx(0.3, abs=1e-10)
 
 
-@pytest.mark.parametrize("copy", [np.eye(2), NoisyOr([1.0]), WeightedSum([np.eye(2)])])
-def test_odds_beyond_floating_point_cross_a_deterministic_link(solve, copy):
-    network = Network().add("a", BINARY, [0.7, 0.3]).add("b", BINARY, copy, ["a"])
+@pytest.mark.parametrize("link", [np.eye(2), NoisyOr([1.0]), WeightedSum([np.eye(2)])])
+def test_odds_beyond_floating_point_cross_a_deterministic_link(solve, link):
+    network = Network().add("a", BINARY, [0.7, 0.3]).add("b", BINARY, link, ["a"])
     evidence = witnesses(network, "a", [(1e-5, 0.5)] * 100)
     evidence |= witnesses(network, "b", [(0.5, 1e-5)] * 100)
     beliefs = solve(network, evidence)
@@ -200,6 +207,36 @@ def test_absent_effects_of_shared_causes_need_no_large_tree():
     assert beliefs["cause7"]["yes"] == pytest.approx(0.99**100 / (1 + 0.99**100))
 
 
+@pytest.mark.parametrize("gate", [NoisyOr, WeightedSum])
+def test_the_order_of_shared_parents_does_not_enlarge_the_tree(gate, rng):
+    causes = [f"cause{i}" for i in range(200)]
+    shape = (3, 200) if gate is NoisyOr else (3, 200, 2, 2)
+    gates = [gate(dict(zip(causes, own, strict=True))) for own in random_rows(rng, shape)]
+
+    def beliefs(orders):
+        network = Network(Variable(cause, BINARY, [0.9, 0.1]) for cause in causes)
+        for name, table, parents in zip("xyz", gates, orders, strict=True):
+            network.add(name, BINARY, table, parents)
+        found = network.infer(dict.fromkeys("xyz", "yes"), memory_limit=1e6)
+        return [found[cause]["yes"] for cause in causes]
+
+    assert_allclose(beliefs(rng.permutation(causes) for _ in gates), beliefs([causes] * 3))
+
+
+def test_twelve_present_effects_of_100_shared_causes(rng):
+    priors, strengths = rng.random(100) / 10, rng.random((12, 100))
+    causes = [f"cause{i}" for i in range(100)]
+    network = Network(Variable(c, BINARY, [1 - p, p]) for c, p in zip(causes, priors, strict=True))
+    for i, own in enumerate(strengths):
+        network.add(f"effect{i}", BINARY, NoisyOr(own), causes)
+    beliefs = network.infer({f"effect{i}": "yes" for i in range(12)}, memory_limit=2e8)
+    absent = np.indices([2] * 12).reshape(12, -1).T  # Inclusion and exclusion, over these sets.
+    acting = priors * np.exp(absent @ np.log1p(-strengths))
+    terms = (-1) ** absent.sum(axis=1) * (1 - priors + acting).prod(axis=1)
+    expected = terms @ (acting / (1 - priors + acting)) / terms.sum()
+    assert_allclose([beliefs[cause]["yes"] for cause in causes], expected)
+
+
 def test_queries_share_a_tree_but_no_state():
     network = grid(6)
     queries = [{"5,5": i % 2, f"{i % 5},{i % 4}": [1, i + 1]} for i in range(60)]
@@ -209,6 +246,16 @@ def test_queries_share_a_tree_but_no_state():
     assert answers[:4] == expected
     assert len(network._exact.trees) == 1
     assert pickle.loads(pickle.dumps(network)).infer(queries[0]) == expected[0]
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_is_independent_and_read_only(duplicate):
+    network = waves()
+    before = network.infer()
+    twin = duplicate(network).add("P", BINARY, np.eye(2), ["W"])
+    assert (list(network), list(twin.infer())) == (list(before), [*before, "P"])
+    assert twin.name == "waves"
+    assert not twin.table("G").flags.writeable
 
 
 def test_a_variable_added_after_a_query_counts(solve):

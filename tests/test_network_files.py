@@ -63,6 +63,7 @@ SAME = {
 @pytest.fixture
 def read(tmp_path):
     def read(text, name="net.bif"):
+        (tmp_path / name).unlink(missing_ok=True)  # Overwriting can wait for the disk.
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         return read_network(tmp_path / name)
 
@@ -82,6 +83,18 @@ def test_gzip(read):
     assert_array_equal(read(gzip.compress(BIF.encode()), "net.bif.gz").table("wet"), WET)
     with pytest.raises(ValueError, match="Cannot read"):
         read(gzip.compress(BIF.encode())[:-20], "net.bif.gz")
+
+
+def test_a_gz_name_is_written_gzipped(read, tmp_path):
+    read(BIF).write(tmp_path / "copy.bif.gz")
+    assert_array_equal(read_network(tmp_path / "copy.bif.gz").table("wet"), WET)
+
+
+@pytest.mark.parametrize("text", [BIF, SAME["one line"]])
+def test_states_with_brackets_need_no_quotes(read, text):
+    network = read(text.replace("<5", "low(<5)").replace("5-12/h", "(5_12]"))
+    assert network["hose"].states == ("low(<5)", "(5_12]", ">=12")
+    assert_array_equal(network.table("wet"), WET)
 
 
 def test_names_with_spaces_need_no_quotes(read):
@@ -181,6 +194,10 @@ def test_what_bif_cannot_hold_is_refused(tmp_path):
         network.add("x", 2, NoisyOr([0.5] * 40), list(network)).write(tmp_path / "net.bif")
     with pytest.raises(ValueError, match="double quote"):
         Network().add('12"', 1, [1]).write(tmp_path / "net.bif")
+    with pytest.raises(ValueError, match="empty"):
+        Network().write(tmp_path / "net.bif")
+    with pytest.raises(ValueError, match="name must be a string"):
+        Network(name=None)
     assert not list(tmp_path.iterdir())
 
 

@@ -11,6 +11,8 @@ from apperceive.bayesnet import Network, NoisyOr, Variable, WeightedSum
 COPY = np.eye(2)
 ROWS = {("yes", "no"): [0.2, 0.8], ("no", "no"): [0.9, 0.1], ("no", "yes"): [0.3, 0.7]}
 ROWS["yes", "yes"] = [0.1, 0.9]
+FRAME = pd.DataFrame(ROWS, index=BINARY).T.rename_axis(["G", "M"])
+SQUARE = pd.DataFrame(COPY, BINARY, BINARY)
 
 
 @pytest.mark.parametrize(
@@ -19,6 +21,7 @@ ROWS["yes", "yes"] = [0.1, 0.9]
         ROWS,
         {key: {"yes": yes, "no": no} for key, (no, yes) in ROWS.items()},
         pd.DataFrame(ROWS, index=BINARY).T[["yes", "no"]],
+        FRAME.swaplevel(),
         [ROWS[key] for key in sorted(ROWS)],
         np.asfortranarray(waves().table("W")),
     ],
@@ -46,6 +49,29 @@ def test_a_noisy_or_is_told_or_finds_which_state_is_present():
     assert network.infer({"a": True, "b": "dry"})["x"]["1"] == pytest.approx(0.8)
 
 
+@pytest.mark.parametrize("states", [("1", "2"), ("m", "f"), ("n", "s"), ("x", "y")])
+def test_a_lone_letter_or_digit_does_not_mean_present(states):
+    network = Network().add("a", states, [0.5, 0.5])
+    with pytest.raises(ValueError, match="which state of 'a' means present"):
+        network.add("x", BINARY, NoisyOr([0.8]), ["a"])
+
+
+@pytest.mark.parametrize("states", [("n", "Y"), ("-1", "1"), ("none", "mild"), ("idle", "on")])
+def test_names_that_show_which_state_is_present(states):
+    network = Network().add("a", states, [0.5, 0.5]).add("x", BINARY, NoisyOr([0.8]), ["a"])
+    assert_allclose(network.table("x")[:, 1], [0, 0.8])
+
+
+def test_a_network_keeps_its_own_gates():
+    strengths, tables = np.array([0.8]), [COPY.copy()]
+    network = waves().add("or", BINARY, NoisyOr(strengths), ["G"])
+    network.add("sum", BINARY, WeightedSum(tables), ["G"])
+    strengths[:], tables[0][:] = 0.1, 0.5
+    assert Network(network[name] for name in network).infer() == network.infer()
+    with pytest.raises(ValueError, match="read-only"):
+        network["or"].table.strengths[0] = 0.1
+
+
 def test_a_network_keeps_its_own_copy():
     prior = np.array([0.25, 0.75])
     network = Network().add("a", 2, prior)
@@ -55,9 +81,11 @@ def test_a_network_keeps_its_own_copy():
         network.table("a")[0] = 1
 
 
-@pytest.mark.parametrize("row", [[0.33] * 3, [0.333] * 3, [0.17] * 6, [0.666, 0.333]])
+@pytest.mark.parametrize(
+    "row", [np.float32([0.33] * 3), [0.33] * 3, [0.333] * 3, [0.17] * 6, [0.666, 0.333]]
+)
 def test_rounding_is_forgiven(row):
-    assert_allclose(Network().add("a", len(row), row).table("a"), np.divide(row, sum(row)))
+    assert_allclose(Network().add("a", len(row), row).table("a"), np.divide(row, sum(row)), 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -73,6 +101,10 @@ def test_rounding_is_forgiven(row):
         (("X", 2, [0.5, 0.5], ["G"]), r"shape \(2, 2\).*got \(2,\)"),
         (("X", 2, {"no": [1, 0]}, ["G"]), "no probabilities given G=yes"),
         (("X", 2, {"no": [1, 0], "yse": [1, 0]}, ["G"]), "Did you mean 'yes'"),
+        (("X", BINARY, SQUARE.iloc[[0, 1, 0]], ["G"]), "given G=no appear twice"),
+        (("X", BINARY, SQUARE.iloc[:, [0, 1, 0]], ["G"]), "one entry for each of no, yes"),
+        (("X", BINARY, SQUARE.rename_axis("X"), ["G"]), r"indexed by its parents \(G\)"),
+        (("X", 2, NoisyOr([0.5], present=["G"]), ["G"]), "must map variables to states"),
         (("X", 2, COPY, ["g"]), "parent 'g'.*Did you mean 'G'"),
         (("X", 2, COPY, ["X"]), "cycle: X -> X"),
         (("X", 2, COPY, ["G", "G"]), "parent 'G' twice"),
@@ -130,6 +162,11 @@ def test_beliefs_are_a_mapping_that_helps_with_names():
         beliefs["w"]
     with pytest.raises(ValueError, match="Did you mean 'yes'"):
         beliefs["W"]["ye"]
+
+
+def test_numbered_states_are_read_as_they_are_given():
+    beliefs = Network().add("a", 2, [0.25, 0.75]).add("b", 2, COPY, ["a"]).infer({"a": 1})
+    assert beliefs["b"][1] == 1
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -146,6 +146,18 @@ def test_approximations_never_pass_for_exact():
     assert (looped.converged, looped.exact) == (True, False)
 
 
+@pytest.mark.parametrize("damping", [0, 0.5])
+def test_a_run_without_loops_waits_for_small_messages(schedule, damping):
+    """Moves too small to change a probability overturn the beliefs where they meet."""
+    network = Network().add("a", BINARY, [0.5, 0.5])
+    for parent, name in "ab", "bc", "bd":
+        network.add(name, BINARY, np.eye(2), [parent])
+    evidence = {"a": [1, 1e-50], "b": [1, 1e20], "c": [1, 1e50], "d": [1, 1e60]}
+    result = network.propagate(evidence, schedule=schedule, damping=damping)
+    assert result.exact
+    assert chances(result, network) == pytest.approx([1] * 4)
+
+
 @pytest.mark.parametrize("name", ["alarm", "hepar2"])
 def test_all_schedules_reach_the_fixed_point_of_pyagrum(name, schedule, recordings):
     gum = pytest.importorskip("pyagrum")

@@ -19,6 +19,8 @@ class Distribution(dict[str, float]):
     variable: str
 
     def __missing__(self, state: str) -> float:
+        if str(state) in self:  # as in evidence, where 1 stands for "1"
+            return self[str(state)]
         raise unknown_state(state, self.variable, self)
 
 
@@ -103,7 +105,8 @@ class Propagation(Beliefs):
     n_iterations : int
         The passes through the schedule that were completed.
     change : float
-        The most that a message or a belief moved in the last of them.
+        The most that a message or a belief moved in the last of them. Without loops, a
+        message's move is that of its logarithm, except in the exact pass of "auto".
     """
 
     _log_messages: Floats  # π and λ, over the states of each slot

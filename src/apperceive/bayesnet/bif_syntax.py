@@ -22,7 +22,9 @@ _NETWORK = _pattern(rf"network\b{_TEXT}\{{ \}}")
 _VARIABLE = _pattern(rf"variable\b{_TEXT}\{{")
 _TYPE = _pattern(rf"type discrete \[ ([0-9]{{1,9}}) \] \{{{_STATES}\}}")
 _PROBABILITY = _pattern(rf"probability \({_TEXT}\) \{{")
-_ROW = _pattern(rf"(?:\({_TEXT}\)|(table|default)\b)([^;{{}}()]*+)(?:;|(?=\}}))")
+# States with brackets of their own end at the line's last one.
+_KEY = rf'((?:[^"{{}}();]++|{_QUOTED})*+(?=\))|(?:[^"{{}};\n]|{_QUOTED})*)'
+_ROW = _pattern(rf"(?:\({_KEY}\)|(table|default)\b)([^;{{}}()]*+)(?:;|(?=\}}))")
 _CLOSE = _pattern(r"\}")
 _WORD = re.compile(rf'{_QUOTED}|[,|]|[^\s,|"]+')
 

@@ -1,9 +1,11 @@
 """Writing a network in the Bayesian Interchange Format."""
 
+import gzip
 import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from apperceive.bayesnet.variables import Node
 from apperceive.support.atomic import atomic_write
@@ -16,9 +18,9 @@ def write_bif(
     path: str | os.PathLike[str], name: str, nodes: Mapping[str, Node], tables: Mapping[str, Floats]
 ) -> None:
     """Write the nodes with their full `tables`, to the last digit."""
-    text = "".join(f"{line}\n" for line in _lines(name, nodes, tables))
+    data = "".join(f"{line}\n" for line in _lines(name, nodes, tables)).encode()
     with atomic_write(path) as file:
-        file.write(text.encode())
+        file.write(gzip.compress(data, mtime=0) if Path(path).suffix.lower() == ".gz" else data)
 
 
 def _lines(name: str, nodes: Mapping[str, Node], tables: Mapping[str, Floats]) -> Iterator[str]:

@@ -18,14 +18,13 @@ from apperceive.support.checks import Array, Floats, Indices
 MEMORY_LIMIT = 4e9  # bytes
 
 _KEPT_TREES = 16
-_HOPELESS, _MAX_BYTES = (
-    1e12,
-    1e15,
-)  # Trees past the first are not measured, unless they may be used.
+_HOPELESS = 1e12  # bytes; a larger tree is not measured, unless the limit allows it
+_MAX_BYTES = 1e15
 
 # The search counts its lookups of an edge, and stops once it has cost a fraction of one query.
 _ENTRIES_PER_LOOKUP, _LOOKUPS_PER_TRY = 16, 2000
 _FEW_LOOKUPS, _MAX_LOOKUPS = 2e6, 1e7  # without a tree so far, and with one
+_OVERRULING = 1000  # more than any vertex's own score
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +57,8 @@ class ExactEngine:
         free, active = states < 0, self.factors.active
         if wanted is not None:  # What is no ancestor of the query sums to one, and drops out.
             relevant = np.zeros(len(self.layout.sizes), bool)
-            relevant[self.layout.ancestry([*wanted, *map(self.layout.number, findings.given)])] = (
-                True
-            )
+            observed = map(self.layout.number, findings.given)
+            relevant[self.layout.ancestry([*wanted, *observed])] = True
             active = active & relevant[self.factors.owner]
             in_use = self.factors.scope[active.repeat(np.diff(self.factors.scope_start))]
             free &= np.bincount(in_use, minlength=len(free)) > 0
@@ -69,7 +67,7 @@ class ExactEngine:
         )
         if log_evidence == -math.inf:
             raise findings.impossible()
-        return beliefs, log_evidence + findings.log_scale
+        return beliefs, log_evidence + findings.log_scale if findings.given else 0.0
 
     def _tree(self, free: Array, active: Array, memory_limit: float) -> _Compiled:
         key = free.tobytes() + active.tobytes()
@@ -132,7 +130,9 @@ def _search(
     hopeless = min(max(memory_limit, _HOPELESS), _MAX_BYTES)
     best, fewest, n_free = None, hopeless / 8, free.tobytes().count(1)
     max_edges, lookups, rules = 2 * len(factors.scope), 0, _rules(n)
-    rule = next(rules)
+    # Gates that share parents form a grid, on which a sweep beats any greedy order.
+    sweep = None if factors.sweep is None else (False, 0.01, _OVERRULING * factors.sweep)
+    rule = sweep or next(rules)
     while lookups <= (min(fewest / _ENTRIES_PER_LOOKUP, _MAX_LOOKUPS) if best else _FEW_LOOKUPS):
         graph = _elimination.empty_graph(n, max_edges)
         cliques = np.empty(n + max_edges, np.int64), np.empty(n_free + 1, np.int64)
@@ -142,7 +142,8 @@ def _search(
             continue
         if n_entries < fewest:
             best, fewest = cliques, n_entries
-        lookups += work + 10 * n + _LOOKUPS_PER_TRY
+        if rule is not sweep:
+            lookups += work + 10 * n + _LOOKUPS_PER_TRY
         rule = next(rules)
     if best is None:
         raise _too_large(f"more than {_in_words(hopeless)}", memory_limit)

@@ -44,6 +44,8 @@ class Network:
     """
 
     def __init__(self, variables: Iterable[Variable] = (), name: str = "unnamed") -> None:
+        if not isinstance(name, str):
+            raise ValueError(f"A network's name must be a string; got {name!r}.")
         self.name = name
         self._states: dict[str, States] = {}
         variables = list(variables)
@@ -93,6 +95,10 @@ class Network:
 
     def __len__(self) -> int:
         return len(self._nodes)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[list[Node], str]]:
+        """Let copies and pickles be built anew, so that they share nothing that `add` changes."""
+        return type(self), (list(self._nodes.values()), self.name)
 
     def __repr__(self) -> str:
         n_links = sum(len(node.parents) for node in self._nodes.values())
@@ -209,8 +215,9 @@ class Network:
         return expand(node.kind, node.rows, shape[:-1]).reshape(shape)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Write a BIF file. That format has only full tables, so the others are written out."""
-        write_bif(path, self.name, self._nodes, {name: self.table(name) for name in self})
+        """Write a BIF file, gzipped if it ends in `.gz`. All tables are written out in full."""
+        tables = {name: self.table(name) for name in self._layout.index}
+        write_bif(path, self.name, self._nodes, tables)
 
     def _new_states(self, variable: Variable) -> States:
         states = checked_states(variable.name, variable.states)

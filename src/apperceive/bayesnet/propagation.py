@@ -104,6 +104,7 @@ class _Run:
         self.damping = float(rules.damping or 0)
         is_pearls = not (rules.pi_as_belief or rules.lambda_from_belief)
         self.can_be_exact = is_pearls and not engine.has_loops
+        self.is_two_pass = self.can_be_exact and rules.schedule == "auto" and not self.damping
         self.state = _messages.State(
             messages=np.empty((2, engine.message_size)),
             beliefs=np.empty(engine.layout.n_states),
@@ -111,6 +112,8 @@ class _Run:
             work=Scratch(*(np.empty(engine.work_size) for _ in Scratch._fields)),
         )
         _messages.flatten(engine.links, self.state, findings.states, findings.likelihoods)
+        if self.can_be_exact and not self.is_two_pass:
+            self.before = self.state.messages.copy()
 
     def update(self, order: Indices) -> float:
         """Let the nodes send their messages, and return the largest change."""
@@ -130,15 +133,18 @@ class _Run:
 
     def end_iteration(self, change: float) -> None:
         """Note a whole pass through the schedule."""
+        if self.can_be_exact and not self.is_two_pass:
+            # A move from 1e-10 to 1e-40 can still overturn a belief further on.
+            now = self.state.messages.clip(min=-1e300)
+            change, self.before = max(change, float(abs(now - self.before).max())), now
         self.n_iterations, self.change = self.n_iterations + 1, change
         # Damping shortens every move, which must not pass for convergence.
         self.converged = change <= self.rules.tolerance * (1 - self.damping)
 
     def result(self) -> Propagation:
         """Return a copy of the present state."""
-        is_two_pass = self.rules.schedule == "auto" and not self.damping
         settled = self.change <= TOLERANCE * (1 - self.damping)
-        exact = self.can_be_exact and (settled or (is_two_pass and self.n_iterations > 0))
+        exact = self.can_be_exact and (settled or (self.is_two_pass and self.n_iterations > 0))
         return Propagation(
             self.engine.layout,
             self.engine.layout.index,

@@ -1,5 +1,6 @@
 """Rows of probabilities: their order, their labels and their sums."""
 
+import itertools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -56,12 +57,7 @@ def full_rows(table: Any, name: str, states: States, parents: Parents) -> Floats
     if not parents:
         table = in_order(table, states, name)
     elif isinstance(table, Mapping) or hasattr(table, "iterrows"):
-        labelled = table.items() if isinstance(table, Mapping) else table.iterrows()
-        rows = {row_of(k if isinstance(k, tuple) else (k,), parents): row for k, row in labelled}
-        if len(rows) < n_rows:
-            given = condition(parents, next(row for row in range(n_rows) if row not in rows))
-            raise DefinitionError(f"{name!r} has no probabilities{given}.", name)
-        table = [in_order(rows[row], states, name) for row in range(n_rows)]
+        table = [in_order(row, states, name) for row in _labelled_rows(table, name, parents)]
     array = as_weights(table, f"The table of {name!r}", name)
     if array.shape not in (shape, (n_rows, len(states))):
         axes = f"an axis for each parent, then one for the states of {name!r}"
@@ -71,18 +67,50 @@ def full_rows(table: Any, name: str, states: States, parents: Parents) -> Floats
     return array.reshape(n_rows, -1)
 
 
+def _labelled_rows(table: Any, name: str, parents: Parents) -> list[Any]:
+    """Return the rows of a mapping or a DataFrame in the order of a full table."""
+    labelled = table.items() if isinstance(table, Mapping) else _frame_rows(table, name, parents)
+    rows: dict[int, Any] = {}
+    for key, row in labelled:
+        index = row_of(key if isinstance(key, tuple) else (key,), parents)
+        if index in rows:
+            given = condition(parents, index)
+            raise DefinitionError(f"The probabilities of {name!r}{given} appear twice.", name)
+        rows[index] = row
+    if len(rows) < math.prod(map(len, parents.values())):
+        given = condition(parents, next(row for row in itertools.count() if row not in rows))
+        raise DefinitionError(f"{name!r} has no probabilities{given}.", name)
+    return [rows[index] for index in range(len(rows))]
+
+
+def _frame_rows(frame: Any, name: str, parents: Parents) -> Any:
+    """Return a DataFrame's labelled rows, with the levels of its index matched by their names."""
+    levels = list(frame.index.names)
+    if len(levels) > 1 and set(levels) == set(parents):
+        return frame.reorder_levels(list(parents)).iterrows()
+    for level, parent in zip(levels, parents, strict=False):
+        if level != parent and level in (name, *parents):
+            raise DefinitionError(
+                f"The table of {name!r} must be indexed by its parents ({listed(parents)}); "
+                f"got an index of {listed(map(str, levels))}.",
+                name,
+            )
+    return frame.iterrows()
+
+
 def in_order(values: Any, keys: Collection[str], name: str) -> Any:
     """Put labelled values in the order of `keys`; anything else is in order already."""
     if not hasattr(values, "items"):
         return values
-    values = {str(key): value for key, value in values.items()}
-    if values.keys() != set(keys):
+    labels = [str(key) for key, _ in values.items()]
+    if sorted(labels) != sorted(keys):
         raise DefinitionError(
-            f"The table of {name!r} needs an entry for each of {listed(keys)}; "
-            f"got {listed(values)}.",
+            f"The table of {name!r} needs one entry for each of {listed(keys)}; "
+            f"got {listed(labels)}.",
             name,
         )
-    return [values[key] for key in keys]
+    by_label = {str(key): value for key, value in values.items()}
+    return [by_label[key] for key in keys]
 
 
 def normalised(rows: Floats, name: str, given: Callable[[int], str]) -> Floats:
@@ -104,5 +132,6 @@ def normalised(rows: Floats, name: str, given: Callable[[int], str]) -> Floats:
 
 def _is_rounding(row: Floats, error: float) -> bool:
     """Tell whether rounding to the row's two to four decimals can have caused `error`."""
-    unit = next((10.0**-n for n in (2, 3, 4) if np.allclose(row.round(n), row, 0, 1e-12)), 0)
+    # The tolerance lets in decimals that were kept in single precision.
+    unit = next((10.0**-n for n in (2, 3, 4) if np.allclose(row.round(n), row, 1e-7, 1e-12)), 0)
     return error < min(0.499 * unit * np.count_nonzero(row), 0.0201)

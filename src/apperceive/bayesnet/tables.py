@@ -26,7 +26,7 @@ from apperceive.support.checks import Floats
 FULL, WEIGHTED_SUM, NOISY_OR = 0, 1, 2
 
 _PRESENT = {"1", "active", "on", "positive", "present", "t", "true", "y", "yes"}
-_ABSENT = {"0", "absent", "f", "false", "inactive", "n", "negative", "no", "none", "off"}
+_ABSENT = {"-1", "0", "absent", "f", "false", "inactive", "n", "negative", "no", "none", "off"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,18 +66,20 @@ class WeightedSum:
 
 
 Table: TypeAlias = ArrayLike | Mapping[Any, ArrayLike] | NoisyOr | WeightedSum
+Checked: TypeAlias = tuple[Table, int, Floats]  # a read-only copy, its kind and its rows
 
 
-def as_rows(table: Table, name: str, states: States, parents: Parents) -> tuple[int, Floats]:
-    """Check a variable's table, and return its kind and its rows."""
+def checked_table(table: Table, name: str, states: States, parents: Parents) -> Checked:
+    """Check a variable's table. Nothing that is returned shares memory with it."""
     if isinstance(table, NoisyOr | WeightedSum) and not parents:
         raise DefinitionError(f"A {type(table).__name__} needs parents; {name!r} has none.", name)
     if isinstance(table, NoisyOr):
         return _noisy_or(table, name, states, parents)
     if isinstance(table, WeightedSum):
-        return WEIGHTED_SUM, _weighted_sum(table, name, states, parents)
+        return _weighted_sum(table, name, states, parents)
     rows = full_rows(table, name, states, parents)
-    return FULL, normalised(rows, name, lambda row: condition(parents, row))
+    rows = _read_only(normalised(rows, name, lambda row: condition(parents, row)))
+    return rows.reshape(*map(len, parents.values()), len(states)), FULL, rows
 
 
 def expand(kind: int, rows: Floats, sizes: Sequence[int]) -> Floats:
@@ -99,7 +101,16 @@ def expand(kind: int, rows: Floats, sizes: Sequence[int]) -> Floats:
 def present_state(states: States) -> int | None:
     """Return which of two states means "present", if their names show it."""
     votes = [(state.casefold() in _PRESENT) - (state.casefold() in _ABSENT) for state in states]
-    return votes.index(max(votes)) if len(states) == 2 and votes[0] != votes[1] else None
+    if len(states) != 2 or votes[0] == votes[1]:
+        return None
+    # A word speaks for itself. A letter or a digit needs its opposite: think of m and f, 1 and 2.
+    known = states[0 if votes[0] else 1]
+    return votes.index(max(votes)) if all(votes) or (len(known) > 1 and known.isalpha()) else None
+
+
+def _read_only(array: Floats) -> Floats:
+    array.flags.writeable = False
+    return array
 
 
 def _one_each(values: Any, what: str, name: str, parents: Parents) -> Floats:
@@ -110,45 +121,51 @@ def _one_each(values: Any, what: str, name: str, parents: Parents) -> Floats:
             f"({len(parents)},); got {array.shape}.",
             name,
         )
-    return array
+    return _read_only(array)
 
 
-def _weighted_sum(table: WeightedSum, name: str, states: States, parents: Parents) -> Floats:
+def _weighted_sum(table: WeightedSum, name: str, states: States, parents: Parents) -> Checked:
     stated = np.ones(len(parents)) if table.weights is None else table.weights
     weights = _one_each(stated, "weights", name, parents)
     if not weights.any():
         raise DefinitionError(f"The weights of {name!r} are all zero.", name)
-    weights /= weights.max()
     tables = in_order(table.tables, parents, name)
     if not isinstance(tables, Collection) or len(tables) != len(parents):
         raise DefinitionError(f"{name!r} needs a table for each of {len(parents)} parents.", name)
     blocks = [
-        full_rows(block, name, states, {parent: parents[parent]})
+        _read_only(full_rows(block, name, states, {parent: parents[parent]}))
         for block, parent in zip(tables, parents, strict=True)
     ]
 
     def given(row: int) -> str:
         return [condition({p: own}, i) for p, own in parents.items() for i in range(len(own))][row]
 
-    shares = np.repeat(weights / weights.sum(), [len(block) for block in blocks])
-    return normalised(np.concatenate(blocks), name, given) * shares[:, None]
+    shares = weights / weights.max()
+    shares = np.repeat(shares / shares.sum(), [len(block) for block in blocks])
+    rows = normalised(np.concatenate(blocks), name, given) * shares[:, None]
+    return WeightedSum(tuple(blocks), weights), WEIGHTED_SUM, _read_only(rows)
 
 
-def _noisy_or(table: NoisyOr, name: str, states: States, parents: Parents) -> tuple[int, Floats]:
+def _noisy_or(table: NoisyOr, name: str, states: States, parents: Parents) -> Checked:
     strengths = _one_each(table.strengths, "strengths", name, parents)
     leak = as_weights(table.leak, f"The leak of {name!r}", name)
     if leak.ndim or max(leak.max(), strengths.max()) > 1:
         raise DefinitionError(f"The strengths and leak of {name!r} must be from 0 to 1.", name)
-    family, named = {**parents, name: states}, table.present or {}
+    if not isinstance(table.present, Mapping | None):
+        raise DefinitionError(
+            f"`present` must map variables to states, as in {{{name!r}: {states[-1]!r}}}; "
+            f"got {table.present!r}.",
+            name,
+        )
+    family, named = {**parents, name: states}, dict(table.present or {})
     if stray := [other for other in named if other not in family]:
         raise unknown_variable(stray[0], family)
     *causes, effect = (_present(other, family[other], named.get(other)) for other in family)
     chances = np.zeros(1 + 2 * len(parents))
     chances[0] = leak
     chances[1 + 2 * np.arange(len(parents)) + causes] = strengths
-    return NOISY_OR + effect, np.where(
-        np.arange(2) == effect, chances[:, None], 1 - chances[:, None]
-    )
+    rows = np.where(np.arange(2) == effect, chances[:, None], 1 - chances[:, None])
+    return NoisyOr(strengths, float(leak), named or None), NOISY_OR + effect, _read_only(rows)
 
 
 def _present(name: str, states: States, named: str | None) -> int:

@@ -8,7 +8,7 @@ from numbers import Integral
 
 from apperceive.bayesnet.errors import DefinitionError, suggestion
 from apperceive.bayesnet.rows import States
-from apperceive.bayesnet.tables import FULL, Table, as_rows
+from apperceive.bayesnet.tables import Table, checked_table
 from apperceive.support.checks import Floats
 
 
@@ -24,7 +24,7 @@ class Variable:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Node(Variable):
-    """A checked variable. A full `table` is read-only, with an axis for each parent."""
+    """A checked variable. Its `table` is a read-only copy; a full one has an axis a parent."""
 
     states: States
     parents: tuple[str, ...]
@@ -69,13 +69,9 @@ def checked_node(variable: Variable, states: States, known: Mapping[str, States]
                 + suggestion(parent, known),
                 name,
             )
-    kind, rows = as_rows(
+    table, kind, rows = checked_table(
         variable.table, name, states, {parent: known[parent] for parent in parents}
     )
-    rows.flags.writeable = False
-    table = variable.table
-    if kind == FULL:
-        table = rows.reshape(*(len(known[parent]) for parent in parents), len(states))
     return Node(name=name, states=states, table=table, parents=parents, kind=kind, rows=rows)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from apperceive.cli import options
-from apperceive.cli.options import file_argument
+from apperceive.cli.options import file_argument, option
 
 if TYPE_CHECKING:
     from apperceive.bayesnet import Network
@@ -14,39 +14,35 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Infer in Bayesian networks.", no_args_is_help=True)
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
-
-
 @app.command()
 def infer(
     source: Annotated[Path, file_argument("FILE", "A network in BIF (.bif or .bif.gz).")],
     evidence: Annotated[
         list[str] | None,
-        _option(
-            "NAME=STATE",
-            "An observed state, or NAME=0.8,0.2 for a likelihood of each state. Repeat for more.",
+        typer.Option(
             "--evidence",
             "-e",
+            metavar="NAME=STATE",
+            help="An observed state, or NAME=0.8,0.2 for a likelihood of each. Repeat for more.",
         ),
     ] = None,
     query: Annotated[
         list[str] | None,
-        _option("NAME", "A variable to report. Repeat for more. [default: all]", "--query", "-q"),
+        typer.Option("--query", "-q", metavar="NAME", help="Report only this. Repeat for more."),
     ] = None,
     method: Annotated[
-        str, _option("KIND", "exact (the default), or loopy to approximate.")
+        str, option("KIND", "exact (the default), or loopy to approximate.")
     ] = "exact",
     memory_limit: Annotated[
-        float | None, _option("GB", "The most that exact inference may use. [default: 4]")
+        float | None, option("GB", "The most that exact inference may use. [default: 4]")
     ] = None,
     schedule: Annotated[
-        str | None, _option("KIND", "For loopy: auto (the default), complete, upward or up-down.")
+        str | None, option("KIND", "For loopy: auto (the default), complete, upward or up-down.")
     ] = None,
     damping: Annotated[
-        float | None, _option("SHARE", "For loopy: the old message's weight. [default: chosen]")
+        float | None, option("SHARE", "For loopy: the old message's weight. [default: chosen]")
     ] = None,
-    max_iterations: Annotated[int | None, _option("N", "For loopy. [default: 500]")] = None,
+    max_iterations: Annotated[int | None, option("N", "For loopy. [default: 500]")] = None,
     report: options.Report = None,
     json: options.Json = False,
 ) -> None:
@@ -66,6 +62,8 @@ def infer(
         raise ValueError("--schedule, --damping and --max-iterations need --method loopy.")
     limit = {}
     if memory_limit is not None:
+        if method == "loopy":
+            raise ValueError("--memory-limit needs --method exact.")
         limit["memory_limit"] = 1e9 * check_positive(memory_limit, "--memory-limit")
     if report:
         from apperceive.cli import files
@@ -76,7 +74,7 @@ def infer(
         findings = _findings(evidence or [], network)
         names = [network[name].name for name in dict.fromkeys(query or network)]
         if method == "exact":
-            beliefs = network.infer(findings, query or None, **limit)
+            beliefs = network.infer(findings, [*query, *findings] if query else None, **limit)
         else:
             beliefs = network.propagate(findings, **loopy)
         answer = Answer(source, network, beliefs, names, method)

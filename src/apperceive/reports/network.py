@@ -26,7 +26,7 @@ def write_report(path: str | os.PathLike[str], answer: Answer) -> None:
     if len(drawn) < len(network):
         which = "nearest to the query and the evidence" if asked or beliefs.evidence else "first"
         caption += f" Of the {len(network):,} variables, the {len(drawn)} {which} are drawn."
-    text = "The probability of each state, given all the evidence."
+    text = f"The probability of each state, given all the evidence. {answer.given()}".rstrip()
     if not beliefs.exact:
         text += " These are approximations, which can be far off even when they have converged."
     picture = Picture("The network", caption, draw_network(network, beliefs, drawn))

@@ -32,6 +32,7 @@ def draw_network(
     variables : iterable of str, optional
         The part to draw, of at most 300 variables; all by default.
     """
+    variables = [variables] if isinstance(variables, str) else variables
     nodes = {name: network[name] for name in (network if variables is None else variables)}
     if not 0 < len(nodes) <= MAX_VARIABLES:
         raise ValueError(

@@ -25,11 +25,23 @@ class Answer:
         size, log_evidence = len(self.network), self.beliefs.log_evidence
         method = "junction tree" if self.method == "exact" else "belief propagation"
         text = f"{size:,} variable{'s' * (size != 1)}; {method}, {self.beliefs.status}"
-        if not self.beliefs.evidence or log_evidence is None:
+        soft = [own for own in self.beliefs.evidence.values() if not isinstance(own, str)]
+        is_probability = all(max(likelihoods.values()) <= 1 for likelihoods in soft)
+        if not self.beliefs.evidence or log_evidence is None or not is_probability:
             return text
-        if abs(log_evidence) > 700:
+        if log_evidence < -700:
             return f"{text}; P(evidence) = 10^{log_evidence / math.log(10):.1f}"
         return f"{text}; P(evidence) = {math.exp(log_evidence):.4g}"
+
+    def given(self) -> str:
+        """Return the evidence as a sentence, if the table does not show all of it."""
+        if self.beliefs.evidence.keys() <= set(self.names):
+            return ""
+        findings = (
+            f"{name}={own if isinstance(own, str) else ','.join(f'{p:g}' for p in own.values())}"
+            for name, own in self.beliefs.evidence.items()
+        )
+        return f"Evidence: {'; '.join(findings)}."
 
     def table(self) -> Table:
         """Return a row for each state of each variable."""
@@ -48,8 +60,9 @@ class Answer:
 
     def to_text(self, report: Path | None) -> str:
         """Return the headline and the table."""
-        lines = [f"{self.source}: {self.headline()}", *self.table().to_text().split("\n")]
-        return "\n".join([*map(str.rstrip, lines), *[f"Wrote {report}"] * bool(report)])
+        table = map(str.rstrip, self.table().to_text().split("\n"))
+        lines = [f"{self.source}: {self.headline()}", self.given(), *table]
+        return "\n".join(filter(None, [*lines, f"Wrote {report}" if report else ""]))
 
     def to_json(self, report: Path | None) -> str:
         """Return one strict JSON object."""
