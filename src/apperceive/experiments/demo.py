@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from apperceive.experiments import gabor
+from apperceive.experiments.demo_radar import radar_section
 from apperceive.experiments.demo_signals import Example, doppler_line, heartbeat
+from apperceive.experiments.demo_vision import vision_section
 from apperceive.reports.code_plots import plot_errors, plot_rival_codes
 from apperceive.reports.denoising import denoising_pictures
 from apperceive.reports.page import Picture, Section, write_page
@@ -16,9 +18,10 @@ from apperceive.signals import Cognit, Denoiser
 from apperceive.support.progress import stage
 
 _LEAD = (
-    "A noisy recording goes in; a sparse code and a clean signal come out, with nothing to tune. "
-    "The inputs here are synthetic, so each result can be scored against a truth that the method "
-    "never sees. Every number was measured in the run that wrote this page."
+    "What is already believed guides what is read next: in a noisy signal, in a radar's view of "
+    "the sea, and in a picture with parts missing. The inputs are synthetic, so each result can be "
+    "scored against a truth that the method never sees. Every number was measured in the run that "
+    "wrote this page."
 )
 _ATTENTIONS = {
     "none": "each frame is coded alone",
@@ -90,7 +93,13 @@ def attention_section() -> Section:
     return Section("What attention adds", text, table, pictures)
 
 
-SECTIONS: list[Callable[[], Section]] = [heartbeat_section, doppler_section, attention_section]
+SECTIONS: list[Callable[[], Section]] = [
+    heartbeat_section,
+    doppler_section,
+    attention_section,
+    radar_section,
+    vision_section,
+]
 
 
 def write_demo(folder: str | os.PathLike[str]) -> Path:

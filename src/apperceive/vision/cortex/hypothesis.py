@@ -48,11 +48,7 @@ class Hypothesis:
     @cached_property
     def log_odds(self) -> float:
         """The log odds against no object, before any prior of the user's."""
-        return sum(
-            WEIGHTS[name][self.kind] * value
-            for name, value in self.terms.items()
-            if name in WEIGHTS
-        )
+        return sum(WEIGHTS[name][self.kind] * value for name, value in self.terms.items())
 
     @cached_property
     def pose(self) -> tuple[complex, complex]:
