@@ -9,21 +9,25 @@ from typing import Any
 import numpy as np
 
 from apperceive.statespace._lanes import (
+    WIDE,
     add_products,
     add_scaled,
+    clear_run,
     entry,
     load,
     store,
     store_tile,
+    tile_width,
     zeros4,
     zeros8,
+    zeros_wide,
 )
 from apperceive.statespace._triangle import SKIPPED
 from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import routine
 
 _LEAST_SHARE = 1e-4  # of a variable's variance that must be left after those before it
-_PANEL = 32
+_PANEL = 48
 
 
 @routine
@@ -38,7 +42,7 @@ def _covariances(rows: Floats, base: Floats, i: int, j: int, loose: Any, like: A
     )
     first = width + max(j - unit, 0)
     return add_products(
-        tile, rows.T, rows, i, j, first, min(first + 8, last) if j >= unit else last
+        tile, rows.T, rows, i, j, first, min(first + WIDE, last) if j >= unit else last
     )
 
 
@@ -54,36 +58,28 @@ def _given_earlier(rows: Floats, i: int, j: int, tile: Any, like: Any) -> Any:
 
 
 @routine
-def _factor_corner(
-    rows: Floats, base: Floats, roles: Array, scales: Floats, i: int, loose: Any
-) -> bool:
-    """Factor the 4 × 4 block on the diagonal, and leave the pivots' reciprocals in `scales`."""
-    tile = _covariances(rows, base, i, i, loose, zeros4())
-    store_tile(rows, i, i, tile)
-    for k in range(4):
-        scales[0, i + k] = _LEAST_SHARE * entry(rows, i + k, i + k) + 1e-290
-    store_tile(rows, i, i, _given_earlier(rows, i, i, tile, zeros4()))
-    for k in range(4):
-        run = load(rows, i + k, i, zeros4())
-        for r in range(i, i + k):
-            run = add_scaled(run, -entry(rows, r, i + k), load(rows, r, i, run))
-        store(rows, i + k, i, run)
-        variance, used = entry(rows, i + k, i + k), roles[i + k] != SKIPPED
-        if used and not variance > scales[0, i + k]:
-            return False
-        scales[0, i + k] = 1 / np.sqrt(variance) if used else 0.0
-        store(rows, i + k, i, add_scaled(zeros4(), scales[0, i + k], run))
-    for k in range(1, 4):
-        for j in range(k):
-            rows[i + k, i + j] = 0.0
-    return True
+def _factor_corner(rows: Floats, roles: Array, scales: Floats, i: int, j: int, like: Any) -> bool:
+    """Factor a stored tile that crosses the diagonal. `scales` gets its pivots' reciprocals."""
+    done = True
+    for k in range(i, i + 4):
+        run = load(rows, k, j, like)
+        for r in range(i, k):
+            run = add_scaled(run, -entry(rows, r, k), load(rows, r, j, like))
+        store(rows, k, j, run)
+        variance, used = entry(rows, k, k), roles[k] != SKIPPED
+        done &= not used or variance > entry(scales, 0, k)
+        scales[0, k] = 1 / np.sqrt(variance) if used and done else 0.0
+        store(rows, k, j, add_scaled(like, entry(scales, 0, k), run))
+    for k in range(i, i + 4):
+        clear_run(rows, k, j, i)
+        for column in range(i, k):
+            rows[k, column] = 0.0
+    return done
 
 
 @routine
-def _solve_tile(
-    rows: Floats, base: Floats, scales: Floats, i: int, j: int, loose: Any, like: Any
-) -> None:
-    a, b, c, d = _given_earlier(rows, i, j, _covariances(rows, base, i, j, loose, like), like)
+def _solve_tile(rows: Floats, scales: Floats, i: int, j: int, tile: Any, like: Any) -> None:
+    a, b, c, d = tile
     a = add_scaled(like, entry(scales, 0, i), a)
     b = add_scaled(like, entry(scales, 0, i + 1), add_scaled(b, -entry(rows, i, i + 1), a))
     c = add_scaled(add_scaled(c, -entry(rows, i, i + 2), a), -entry(rows, i + 1, i + 2), b)
@@ -91,6 +87,23 @@ def _solve_tile(
     d = add_scaled(add_scaled(d, -entry(rows, i, i + 3), a), -entry(rows, i + 1, i + 3), b)
     d = add_scaled(like, entry(scales, 0, i + 3), add_scaled(d, -entry(rows, i + 2, i + 3), c))
     store_tile(rows, i, j, (a, b, c, d))
+
+
+@routine
+def _factor_tile(
+    rows: Floats, base: Floats, roles: Array, scales: Floats, i: int, j: int, loose: Any, like: Any
+) -> bool:
+    tile = _covariances(rows, base, i, j, loose, like)
+    if i >= j:
+        store_tile(rows, i, j, tile)
+        for k in range(i, i + 4):
+            scales[0, k] = _LEAST_SHARE * entry(rows, k, k) + 1e-290
+    tile = _given_earlier(rows, i, j, tile, like)
+    if i < j:
+        _solve_tile(rows, scales, i, j, tile, like)
+        return True
+    store_tile(rows, i, j, tile)
+    return _factor_corner(rows, roles, scales, i, j, like)
 
 
 @routine
@@ -102,15 +115,17 @@ def factor(rows: Floats, base: Floats, roles: Array, scales: Floats, last: int, 
     width = len(roles)
     loose = (width, last, unit)
     for top in range(0, width, _PANEL):
-        bottom, j = min(top + _PANEL, width), top
+        j = top
         while j < width:  # A strip of columns stays in the cache while the panel's rows pass it.
-            wide = j >= bottom and j + 8 <= width
-            for i in range(top, min(j, bottom), 4):
-                if wide:
-                    _solve_tile(rows, base, scales, i, j, loose, zeros8())
+            step = tile_width(width - j)
+            for i in range(top, min(top + _PANEL, j + step), 4):
+                if step == WIDE:
+                    done = _factor_tile(rows, base, roles, scales, i, j, loose, zeros_wide())
+                elif step == 8:
+                    done = _factor_tile(rows, base, roles, scales, i, j, loose, zeros8())
                 else:
-                    _solve_tile(rows, base, scales, i, j, loose, zeros4())
-            if j < bottom and not _factor_corner(rows, base, roles, scales, j, loose):
-                return False
-            j += 8 if wide else 4
+                    done = _factor_tile(rows, base, roles, scales, i, j, loose, zeros4())
+                if not done:
+                    return False
+            j += step
     return True

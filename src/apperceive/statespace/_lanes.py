@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, models, register_model
 
 from apperceive.support.checks import Floats
@@ -51,6 +51,10 @@ def _zeros(width: int) -> Callable[[], Any]:
 
 
 zeros4, zeros8, zeros16, zeros32 = map(_zeros, (4, 8, 16, 32))
+
+# The columns of a tile of four rows. Eight registers of sums keep the multipliers busy.
+WIDE = 16 if "+avx512f" in codegen.get_host_cpu_features() else 8
+zeros_wide = zeros16 if WIDE == 16 else zeros8
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -179,23 +183,36 @@ def store_tile(to: Floats, i: int, j: int, tile: Any) -> None:
     store(to, i + 3, j, d)
 
 
+@routine
+def tile_width(room: int) -> int:
+    """Return the widest tile that fits."""
+    return WIDE if room >= WIDE else min(room & -4, 8)
+
+
+@routine
+def _product_tile(
+    to: Floats, left: Floats, right: Floats, i: int, j: int, start: int, stop: int, like: Any
+) -> None:
+    store_tile(to, i, j, add_products((like, like, like, like), left, right, i, j, start, stop))
+
+
 @kernel
 def multiply(to: Floats, left: Floats, right: Floats, n: int, width: int, known: int) -> None:
     """Do `to[:n, :width] = left[:n, :n] @ right[:n, :width]`, saving work by what is `known`."""
-    wide, slim = zeros8(), zeros4()
-    for j in range(0, width, 8):
-        reach = min(n, j + 8)
+    j = 0
+    while j < width:
+        step = tile_width(width - j)
+        reach = min(n, j + step)
         for i in range(0, reach if known & UPPER_HALF else n, 4):
             start = i if known & LEFT_UPPER else 0
             stop = min(i + 4 if known & LEFT_LOWER else n, reach if known & RIGHT_UPPER else n)
-            if j + 8 <= width:
-                store_tile(
-                    to, i, j, add_products((wide, wide, wide, wide), left, right, i, j, start, stop)
-                )
+            if step == WIDE:
+                _product_tile(to, left, right, i, j, start, stop, zeros_wide())
+            elif step == 8:
+                _product_tile(to, left, right, i, j, start, stop, zeros8())
             else:
-                store_tile(
-                    to, i, j, add_products((slim, slim, slim, slim), left, right, i, j, start, stop)
-                )
+                _product_tile(to, left, right, i, j, start, stop, zeros4())
+        j += step
 
 
 @routine
