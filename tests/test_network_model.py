@@ -164,6 +164,13 @@ def test_beliefs_are_a_mapping_that_helps_with_names():
         beliefs["W"]["ye"]
 
 
+@pytest.mark.parametrize("blank", [None, np.nan])
+def test_a_blank_finding_is_not_taken_for_a_state(blank):
+    network = Network().add("pain", ["None", "Mild"], [0.5, 0.5])
+    with pytest.raises(ValueError, match="Leave out a variable that was not observed"):
+        network.infer({"pain": blank})
+
+
 def test_numbered_states_are_read_as_they_are_given():
     beliefs = Network().add("a", 2, [0.25, 0.75]).add("b", 2, COPY, ["a"]).infer({"a": 1})
     assert beliefs["b"][1] == 1

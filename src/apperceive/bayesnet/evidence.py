@@ -65,6 +65,12 @@ def checked_evidence(evidence: Evidence | None, layout: Layout) -> Findings:
 
 
 def _state(node: Node, value: object) -> int:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        # Either could also be a state called "None", which is how pandas reads that word.
+        raise ValueError(
+            f"The evidence on {node.name!r} is {value}. Leave out a variable that was not "
+            f"observed, or give its state as a string ({listed(node.states)})."
+        )
     if str(value) in node.states:
         return node.states.index(str(value))
     if isinstance(value, bool | np.bool_) and (present := present_state(node.states)) is not None:
