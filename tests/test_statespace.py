@@ -65,6 +65,22 @@ def test_the_posterior_is_that_of_direct_conditioning(seed, sizes, fields, forms
         assert_close(estimate.log_likelihood, part.log_likelihood)
 
 
+@settings(max_examples=40)
+@given(SEEDS, FIELDS, st.sampled_from([0.05, 0.5, 0.95, 2]), st.booleans())
+def test_wide_models_with_process_noise_of_any_rank(seed, field, rank, singular_transition):
+    rng = np.random.default_rng(seed)
+    n, m = rng.integers([10, 1], [56, 20]).tolist()
+    arguments = random_model(rng, n, m, field)
+    arguments["process_noise"] = low_rank(rng, n, int(rank * n), field) / n
+    arguments["transition"][:, : 3 * singular_transition] = 0
+    Y = with_gaps(rng, gaussian(rng, (4, m), field), 0.2)
+    found, whole = LinearGaussian(**arguments).smooth(Y), condition(arguments, Y)
+    assert_close(found.means, whole.means)
+    assert_close(found.covariances, whole.covariances)
+    assert_close(found.lag_one_covariances, whole.lagged)
+    assert_close(found.log_likelihood, whole.log_likelihood)
+
+
 @settings(max_examples=60)
 @given(
     SEEDS,

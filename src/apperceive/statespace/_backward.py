@@ -37,7 +37,7 @@ from apperceive.statespace._root import (
     take_shortcut,
     watch,
 )
-from apperceive.statespace._triangle import FLAT, PROPER, Triangle, fold
+from apperceive.statespace._triangle import FLAT, PROPER, WHOLE, Triangle, fold
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
@@ -80,7 +80,7 @@ def _fold_carefully(work: Triangle, D: Floats, flat: Array, n_flat: int, n: int)
             clear_run(rows, i, 0, side)
             n_flat += 1
     last = place_flat_rows(work, n_flat, side + n, side, side) if n_flat else side + n
-    fold(rows, work.column, work.roles, work.floors, last)
+    fold(rows, work.column, work.roles, work.floors, WHOLE, last)
 
 
 @section
@@ -100,7 +100,7 @@ def _retreat_root(
             clear_run(rows, i, 0, side)
             work.roles[i] = PROPER
     multiply(b.scratch[1], link[2].T, link[2], n, side, LEFT_LOWER + UPPER_HALF)
-    if not take_shortcut(work, b.scratch[1], b.counts, side + n, side, known > 0):
+    if not take_shortcut(work, b.scratch[1], b.counts, n, side, n, known > 0):
         _fold_carefully(work, link[2], flat, n_flat, n)
     b.counts[ANY_FLAT] = adopt(root, work, 0, n)
 

@@ -11,8 +11,10 @@ import numpy as np
 from apperceive.statespace._lanes import (
     WIDE,
     add_products,
+    add_run,
     add_scaled,
     clear_run,
+    copy_run,
     entry,
     load,
     store,
@@ -22,7 +24,7 @@ from apperceive.statespace._lanes import (
     zeros8,
     zeros_wide,
 )
-from apperceive.statespace._triangle import SKIPPED
+from apperceive.statespace._triangle import SKIPPED, Triangle, fold
 from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import routine
 
@@ -107,18 +109,18 @@ def _factor_tile(
 
 
 @routine
-def factor(rows: Floats, base: Floats, roles: Array, scales: Floats, last: int, unit: int) -> bool:
-    """Make the triangle a root of `base` plus the loose rows' covariance; return whether it is.
+def factor(rows: Floats, base: Floats, roles: Array, scales: Floats, loose: Any, stop: int) -> bool:
+    """Make the triangle, down to row `stop`, a root of `base` plus the loose rows' covariance.
 
-    The loose rows, which end at `last`, are not changed. From column `unit` on they are I.
+    Return whether it is. `loose` is those rows' start, their end, and the column from which they
+    are I. They are not changed.
     """
     width = len(roles)
-    loose = (width, last, unit)
-    for top in range(0, width, _PANEL):
+    for top in range(0, stop, _PANEL):
         j = top
         while j < width:  # A strip of columns stays in the cache while the panel's rows pass it.
             step = tile_width(width - j)
-            for i in range(top, min(top + _PANEL, j + step), 4):
+            for i in range(top, min(top + _PANEL, j + step, stop), 4):
                 if step == WIDE:
                     done = _factor_tile(rows, base, roles, scales, i, j, loose, zeros_wide())
                 elif step == 8:
@@ -129,3 +131,42 @@ def factor(rows: Floats, base: Floats, roles: Array, scales: Floats, last: int, 
                     return False
             j += step
     return True
+
+
+@routine
+def _spend(rows: Floats, variances: Floats, r: int, start: int, stop: int) -> None:
+    for j in range(start, stop):
+        variances[0, np.uint64(j)] -= entry(rows, r, j) ** 2
+
+
+@routine
+def finish_thin(work: Triangle, n: int, unit: int, rank: int) -> bool:
+    """Finish a triangle whose last block, of n white variables from `unit` on, is singular.
+
+    Exactly `rank` rows are taken, largest variance first, so rounding never passes for a variance.
+    """
+    rows, variances, width, done = work.rows, work.column, len(work.roles), True
+    for j in range(unit, width):
+        variances[0, j] = 1.0
+    for r in range(unit):
+        _spend(rows, variances, r, unit, width)
+    for i in range(unit, unit + rank):
+        best = unit
+        for j in range(unit, unit + n):
+            best = j if entry(variances, 0, j) > entry(variances, 0, best) else best
+        done = variances[0, best] > _LEAST_SHARE
+        if not done:
+            break
+        scale = 1 / np.sqrt(variances[0, best])
+        clear_run(rows, i, unit, width)
+        rows[i, best] = scale
+        for r in range(i):
+            add_run(rows, i, -scale * entry(rows, r, best), rows, r, unit, width)
+        _spend(rows, variances, i, unit, width)
+    for i in range(width - unit):
+        if done and i < rank:
+            copy_run(rows, width + i, unit, rows, unit + i, unit, width - unit)
+        clear_run(rows, unit + i, unit, width)
+    if done:
+        fold(rows, work.column, work.roles, work.floors, unit, width + rank)
+    return done

@@ -42,12 +42,12 @@ from apperceive.statespace._root import (
     take_shortcut,
     watch,
 )
-from apperceive.statespace._triangle import FLAT, PROPER, SKIPPED, Triangle, fold
+from apperceive.statespace._triangle import FLAT, PROPER, SKIPPED, WHOLE, Triangle, fold
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
 # Places in `Filter.levels`, and the faults.
-CONSTANT, WEIGHT, LOG_NORMALISER, EXACT = range(4)
+CONSTANT, WEIGHT, LOG_NORMALISER, EXACT, RANK_OF_Q = range(5)
 IMPOSSIBLE, NOT_FINITE, TOO_LARGE = 1, 2, 3
 
 _ROUNDING = 1e-12  # With noiseless sensors, a deviation under this share of its terms is zero.
@@ -110,7 +110,7 @@ def _fold_carefully(f: Filter, stage: int, n: int, offset: int) -> None:
                 work.flat[r, both + i] = work.bounds[r, both + i] = 1.0
                 r += 1
         last = place_flat_rows(work, n_flat, last, offset, both)
-    fold(work.rows, work.column, work.roles, work.floors, last)
+    fold(work.rows, work.column, work.roles, work.floors, WHOLE, last)
 
 
 @section
@@ -126,9 +126,12 @@ def _advance_root(f: Filter, n: int, m: int) -> None:
     for i in range(n if width > both else 0):
         clear_run(rows, width + i, both, width)
         rows[width + i, both + i] = 1.0
-    # With many sensors for few states, reflections are the faster way as well.
-    allowed = not (counts[ANY_FLAT] or f.levels[EXACT]) and m < 24 * n
-    if not take_shortcut(work, f.bases[stage], counts, width + n, both, allowed):
+    rank = stage * int(f.levels[RANK_OF_Q])  # of D: given x′, only the process noise hides ξ
+    # For few states, reflections are the faster way if there are many sensors or D is singular.
+    is_slower = m >= 24 * n or (width > both and rank < n < 20)
+    never_forgets = width > both and rank == 0  # so the shortcut's rounding would build up
+    allowed = not (counts[ANY_FLAT] or f.levels[EXACT] or is_slower or never_forgets)
+    if not take_shortcut(work, f.bases[stage], counts, n, both, rank, allowed):
         _fold_carefully(f, stage, n, offset)
     counts[ANY_FLAT] = adopt(root, work, offset, n)
 

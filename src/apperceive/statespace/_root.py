@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apperceive.statespace._cholesky import factor
+from apperceive.statespace._cholesky import factor, finish_thin
 from apperceive.statespace._lanes import copy_run, entry, padded
 from apperceive.statespace._triangle import FLAT, Triangle, zeros
 from apperceive.support.checks import Array, Floats, Indices
@@ -91,12 +91,19 @@ def watch(root: Root, n: int, counts: Indices) -> None:
 
 @kernel
 def take_shortcut(
-    work: Triangle, base: Floats, counts: Indices, last: int, unit: int, allowed: bool
+    work: Triangle, base: Floats, counts: Indices, n: int, unit: int, rank: int, allowed: bool
 ) -> bool:
-    """Make the triangle by `factor`, unless that has failed of late; return whether it did."""
+    """Make the triangle by `factor`, unless that has failed of late; return whether it did.
+
+    There are n loose rows. The triangle's block from `unit` on has at most this `rank`.
+    """
     if counts[CAREFUL] or not allowed:
         counts[CAREFUL] = max(counts[CAREFUL] - 1, 0)
         return False
-    done = factor(work.rows, base, work.roles, work.column, last, unit)
+    width = len(work.roles)
+    stop = unit if rank < n else width
+    done = factor(work.rows, base, work.roles, work.column, (width, width + n, unit), stop)
+    if done and stop < width:
+        done = finish_thin(work, n, unit, rank)
     counts[CAREFUL] = 0 if done else _AFTER_FAILURE
     return done

@@ -30,6 +30,8 @@ from apperceive.support.jit import aligned_empty, kernel, routine
 # The roles of columns. A skipped one is missing or padding; a flat one has a flat row as its own.
 PROPER, SKIPPED, FLAT = 0, 1, 2
 
+WHOLE: Any = np.int64(0)  # A first column. Numba would compile `fold` afresh for a literal.
+
 _UNDERFLOW = 1e-290
 _LOPSIDED = 1e-5  # Under this share of its column's energy, a pivot gives way to a larger one.
 
@@ -127,13 +129,13 @@ def loosen(rows: Floats, j: int, width: int, last: int) -> int:
 
 
 @kernel
-def fold(rows: Floats, column: Floats, roles: Array, floors: Floats, last: int) -> None:
-    """Fold the loose rows, which end at `last`, into the triangle.
+def fold(rows: Floats, column: Floats, roles: Array, floors: Floats, first: int, last: int) -> None:
+    """Fold the loose rows, which end at `last`, into the triangle from column `first` on.
 
     A row of the triangle with a zero on the diagonal is all zero, before and after.
     """
     width = len(roles)
-    for j in range(width):
+    for j in range(first, width):
         if roles[j] == FLAT:
             continue
         pivot = rows[j, j]

@@ -20,7 +20,7 @@ from apperceive.statespace._root import (
     STEPS,
     make_root,
 )
-from apperceive.statespace._triangle import PROPER, SKIPPED, fold, make_triangle, zeros
+from apperceive.statespace._triangle import PROPER, SKIPPED, WHOLE, fold, make_triangle, zeros
 from apperceive.statespace.covariance import square_root
 from apperceive.statespace.parameters import Parameters, real_matrix, real_vectors
 from apperceive.support.checks import Floats
@@ -124,7 +124,7 @@ def _make_filter(p: Parameters, is_complex: bool, linked: bool) -> Filter:
         zeros(2, side, side),
         np.zeros((2, width)),
         np.zeros(N_COUNTS, np.int64),
-        np.array([0.0, weight, math.log(normaliser) / 2, exact]),
+        np.array([0.0, weight, math.log(normaliser) / 2, exact, len(root_Q)]),
     )
 
 
@@ -164,5 +164,5 @@ def _triangular(root: Floats, width: int, *, exact: bool) -> Floats:
     all_proper = np.zeros(width, np.int8)
     if exact:
         floors[:size] = (_ROUNDING * abs(root).sum(axis=0)) ** 2
-    fold(rows, np.zeros((1, len(rows))), all_proper, floors, width + n_rows)
+    fold(rows, np.zeros((1, len(rows))), all_proper, floors, WHOLE, width + n_rows)
     return rows[:width]
