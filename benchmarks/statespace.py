@@ -18,7 +18,8 @@ from benchmarks.measure import duration, race, row, table
 
 # States, sensors and steps. The first two are the main workloads.
 SIZES = [(4, 2, 100_000), (50, 64, 5_000), (12, 5, 5_000), (6, 100, 1_000)]
-SIZES += [(40, 3, 1_000), (120, 30, 300), (4, 2, 200)]
+SIZES += [(40, 3, 1_000), (120, 30, 300), (250, 20, 100), (4, 2, 200)]
+PERIODS = (12, 52)
 
 
 def workload(n, m, n_steps):
@@ -26,7 +27,18 @@ def workload(n, m, n_steps):
     rng = np.random.default_rng(0)
     F, H = 0.95 * np.linalg.qr(rng.normal(size=(n, n))).Q, rng.normal(size=(m, n))
     Q, R = (np.atleast_2d(np.cov(rng.normal(size=(size, 4 * size)))) for size in (n, m))
-    model = LinearGaussian(F, H, 0.1 * Q, R, np.zeros(n), 1.0)
+    return with_samples(LinearGaussian(F, H, 0.1 * Q, R, np.zeros(n), 1.0), n_steps, rng)
+
+
+def seasonal(period):
+    """A level, its slope and a season, in one sensor. Only three states have process noise."""
+    F, H, Q = np.eye(period + 1, k=-1), np.zeros(period + 1), np.zeros(period + 1)
+    F[:3] = 0
+    F[:2, :2], F[2, 2:], H[[0, 2]], Q[:3] = [[1, 1], [0, 1]], -1, 1, [0.1, 0.001, 0.05]
+    return with_samples(LinearGaussian(F, H, Q, 1.0, 0.0, 100.0), 1000, np.random.default_rng(0))
+
+
+def with_samples(model, n_steps, rng):
     Y = model.sample(n_steps, random_state=rng).observations
     return model, Y, np.where(rng.random(Y.shape) < 0.1, np.nan, Y)
 
@@ -114,25 +126,45 @@ def own_steps(model, Y):
     return estimate.mean
 
 
+def dense(size):
+    model, Y, gappy = workload(*size)
+    ours, first, second = (
+        calls(model, Y) for calls in (own_calls, statsmodels_calls, dynamax_calls)
+    )
+    for i, task in enumerate(["filter", "smoother"]):
+        compare(size, task, ours[i], {"statsmodels": first[i], "dynamax": second[i]})
+    compare(size, "EM step", ours[2], {"dynamax": second[2]})
+    if size == SIZES[-1]:  # One step is mostly checks, and the likelihood of the new model.
+        peers = {"dynamax": lambda: [second[2]() for _ in range(20)]}
+        compare(size, "20 EM steps", partial(model.em, Y, 20, tol=0), peers, same_result=False)
+
+    # dynamax cannot take gaps, and statsmodels has no EM for a general model.
+    against_statsmodels(size, model, gappy, ", gaps")
+    peers = {"statsmodels' smoother alone": statsmodels_calls(model, gappy)[1]}
+    compare(size, "EM step, gaps", own_calls(model, gappy)[2], peers, same_result=False)
+
+    steps = np.resize(Y, (2000, size[1]))
+    peers = {"filterpy": partial(filterpy_steps, model, steps)}
+    compare((*size[:2], len(steps)), "stream", partial(own_steps, model, steps), peers)
+
+
+def against_statsmodels(size, model, Y, note):
+    ours, theirs = own_calls(model, Y), statsmodels_calls(model, Y)
+    for i, task in enumerate(["filter", "smoother"]):
+        compare(size, task + note, ours[i], {"statsmodels": theirs[i]})
+
+
 def main():
     header = ("States", "Sensors", "Steps", "Task", "apperceive", "Fastest peer", "Ratio")
-    table("State-space models", *header)
+    table("Dense state-space models", *header)
     for size in SIZES:
-        model, Y, gappy = workload(*size)
-        ours, first, second = (
-            calls(model, Y) for calls in (own_calls, statsmodels_calls, dynamax_calls)
-        )
-        for i, task in enumerate(["filter", "smoother"]):
-            compare(size, task, ours[i], {"statsmodels": first[i], "dynamax": second[i]})
-        compare(size, "EM step", ours[2], {"dynamax": second[2]})
+        dense(size)
+    table("Seasonal models", *header)
+    for model, Y, gappy in map(seasonal, PERIODS):
+        size = len(model.transition), 1, len(Y)
+        against_statsmodels(size, model, Y, "")
+        against_statsmodels(size, model, gappy, ", gaps")
 
-        # dynamax cannot take gaps, and statsmodels has no EM for a general model.
-        ours, first = own_calls(model, gappy), statsmodels_calls(model, gappy)
-        compare(size, "filter, gaps", ours[0], {"statsmodels": first[0]})
-        compare(size, "smoother, gaps", ours[1], {"statsmodels": first[1]})
-        peers = {"statsmodels' smoother alone": first[1]}
-        compare(size, "EM step, gaps", ours[2], peers, same_result=False)
 
-        steps = np.resize(Y, (2000, size[1]))
-        peers = {"filterpy": partial(filterpy_steps, model, steps)}
-        compare((*size[:2], len(steps)), "stream", partial(own_steps, model, steps), peers)
+if __name__ == "__main__":
+    main()
