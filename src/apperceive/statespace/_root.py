@@ -16,11 +16,13 @@ PATIENCE = 32
 _STILL = 1e-13
 _STILL_PIVOT = 1e-9  # The same for the thin directions of an ill-conditioned covariance.
 _NEARLY_STILL = 1e-11
+_RESTLESS = 64  # Nearly still steps, after which the shortcut's rounding is taken to be the cause.
 _SAME_FLAT = 1e-11
 _AFTER_FAILURE = 8  # Steps before the shortcut is tried again.
 
 # Places in a recursion's `counts`. `CAREFUL` is the number of steps to go without the shortcut.
-STEPS, CALM, CAREFUL, ENTRIES, DIFFUSE_STEPS, ANY_FLAT, SPENT_FLAT, FAULT, N_COUNTS = range(9)
+N_COUNTS = 9
+STEPS, CALM, NEAR, CAREFUL, ENTRIES, DIFFUSE_STEPS, ANY_FLAT, SPENT_FLAT, FAULT = range(N_COUNTS)
 
 
 class Root(NamedTuple):
@@ -69,7 +71,7 @@ def watch(root: Root, n: int, counts: Indices) -> None:
     """Count for how many steps the root has stood still. A count of -1 asks for a fresh start."""
     now, then = root.matrix, root.anchor
     if counts[CALM] < 0:
-        counts[CALM], then[0, 0] = 0, np.nan
+        counts[CALM], counts[NEAR], then[0, 0] = 0, 0, np.nan
         return
     still = near = True
     for j in range(n):
@@ -84,7 +86,8 @@ def watch(root: Root, n: int, counts: Indices) -> None:
         if not near:
             break
     counts[CALM] = counts[CALM] + 1 if still else 0
-    counts[CAREFUL] = max(counts[CAREFUL], near)  # The shortcut's rounding would keep it restless.
+    counts[NEAR] += near and not still
+    counts[CAREFUL] = max(counts[CAREFUL], near and counts[NEAR] > _RESTLESS)
     for i in range(0 if still else n):
         copy_run(then, i, 0, now, i, 0, len(now))
 
