@@ -7,6 +7,8 @@ from apperceive.experiments.gabor import (
     PROCESS_NOISE,
     gabor_dictionary,
     simulate,
+    thinned_dictionary,
+    told_the_support,
 )
 from apperceive.signals import Cognit
 from apperceive.sparse import conformity, learn_dictionary, mutual_coherence
@@ -17,29 +19,9 @@ ALPHAS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
 TRUE_NOISE = {"process_noise": PROCESS_NOISE, "measurement_noise": MEASUREMENT_NOISE}
 
 
-def told_the_support(Y, D, support):
-    """A Kalman filter on the atoms that are truly active."""
-    H, codes = D[support].T, np.zeros((len(Y), len(D)))
-    mean, covariance = np.zeros(H.shape[1]), 1e6 * np.eye(H.shape[1])
-    for y, code in zip(Y, codes, strict=True):
-        covariance = np.linalg.inv(np.linalg.inv(covariance) + H.T @ H / MEASUREMENT_NOISE)
-        code[support] = mean = mean + covariance @ H.T @ (y - H @ mean) / MEASUREMENT_NOISE
-        covariance = covariance + PROCESS_NOISE * np.eye(len(mean))
-    return codes
-
-
 def interval(values, digits=2):
     error = 1.96 * np.std(values, ddof=1) / np.sqrt(len(values))
     return f"{np.mean(values):.{digits}f} ± {error:.{digits}f}"
-
-
-def thinned_dictionary(random_state):
-    """Gabor atoms that overlap by 0.8 at most, which gives the thesis's coherence of 0.79."""
-    kept = np.empty((0, 128))
-    for atom in gabor_dictionary(200, random_state=random_state):
-        if len(kept) < 50 and abs(kept @ atom).max(initial=0) <= 0.8:
-            kept = np.vstack([kept, atom])
-    return kept
 
 
 def code_errors(make_dictionary, switch_rate, n_runs):

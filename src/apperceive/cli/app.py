@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from apperceive import __version__
-from apperceive.cli import network, radar, signal, vision
+from apperceive.cli import network, radar, reproduce, signal, vision
 
 app = typer.Typer(
     add_completion=False,
@@ -22,6 +22,7 @@ app.add_typer(signal.app, name="signal")
 app.add_typer(radar.app, name="radar")
 app.add_typer(vision.app, name="vision")
 app.add_typer(network.app, name="network")
+app.command()(reproduce.reproduce)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apperceive.support.checks import Floats, Seed
+from apperceive.support.checks import Array, Floats, Seed
 
 PROCESS_NOISE = 0.05  # The variances of section 4.4.1, which give a signal-to-noise ratio of 6 dB.
 MEASUREMENT_NOISE = 0.1
@@ -33,6 +33,26 @@ def gabor_dictionary(n_atoms: int = 50, n_features: int = 128, random_state: See
     time = np.arange(n_features) - centre
     atoms = np.exp(-0.5 * (time / width) ** 2) * np.cos(2 * np.pi * frequency * time + phase)
     return atoms / np.linalg.norm(atoms, axis=1, keepdims=True)
+
+
+def thinned_dictionary(random_state: Seed = 0) -> Floats:
+    """Return 50 Gabor atoms that overlap by 0.8 at most, for the thesis's coherence of 0.79."""
+    kept = np.empty((0, 128))
+    for atom in gabor_dictionary(200, random_state=random_state):
+        if len(kept) < 50 and abs(kept @ atom).max(initial=0) <= 0.8:
+            kept = np.vstack([kept, atom])
+    return kept
+
+
+def told_the_support(Y: Floats, D: Floats, support: Array) -> Floats:
+    """Return the codes of a Kalman filter on the atoms that are truly active."""
+    H, codes = D[support].T, np.zeros((len(Y), len(D)))
+    mean, covariance = np.zeros(H.shape[1]), 1e6 * np.eye(H.shape[1])
+    for y, code in zip(Y, codes, strict=True):
+        covariance = np.linalg.inv(np.linalg.inv(covariance) + H.T @ H / MEASUREMENT_NOISE)
+        code[support] = mean = mean + covariance @ H.T @ (y - H @ mean) / MEASUREMENT_NOISE
+        covariance = covariance + PROCESS_NOISE * np.eye(len(mean))
+    return codes
 
 
 def simulate(

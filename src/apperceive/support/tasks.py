@@ -47,7 +47,7 @@ class Task:
     def __post_init__(self) -> None:
         if not inspect.isfunction(self.function) or self.function.__closure__:
             raise ValueError(
-                f"A task needs a plain function, not a closure or a partial; got {self.function!r}. "
+                f"A task needs a plain function, not a closure or partial; got {self.function!r}. "
                 "Pass its inputs as arguments."
             )
 
