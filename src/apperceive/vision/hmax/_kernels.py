@@ -184,3 +184,14 @@ def agree(predictions: Array, children: Array, evidence: Array, out: Array) -> N
             for x in range(evidence.shape[1]):
                 total += evidence[n, x] * predictions[p, s, x]
             out[p, s] = total
+
+
+@kernel
+def admit(
+    children: Array, starts: Array, order: Array, most: int, counts: Array, heard: Array
+) -> None:
+    """Go through the parents in `order`, and mark each link until its child has `most`."""
+    for p in order:
+        for link in range(starts[p], starts[p + 1]):
+            heard[link] = counts[children[link]] < most
+            counts[children[link]] += heard[link]

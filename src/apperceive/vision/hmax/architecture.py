@@ -48,10 +48,10 @@ class Pooling:
     states
         The states of a group: the arrangements of one feature that a node tells apart.
     sparsity
-        The children that a state watches: one number, or one for each S2 size. None leaves it to
-        the variant.
+        The children that a state watches: one number, or one for each S2 size. None is 1 or, in
+        C1, the variant's choice.
     feedback_sparsity
-        The children that a state predicts, in the same form.
+        The children that a state predicts, in the same form. None is at least `sparsity`.
     """
 
     sizes: tuple[float, ...] = (1.0,)

@@ -61,11 +61,6 @@ def cluster(
     return templates
 
 
-def least_support(templates: Values) -> int:
-    """Return the fewest slots that any template holds at half its peak or more."""
-    return int(np.sum(templates >= 0.5 * templates.max(axis=2, keepdims=True), axis=2).min())
-
-
 def heaviest(templates: Values, count: int) -> Children:
     """Return the `count` slots of most weight in each template, in ascending order."""
     count = min(count, templates.shape[2])

@@ -76,7 +76,7 @@ def build(network: Network, stage: Stage, below: Sheet, weights: Mapping[str, Ar
         link = Selective(children, contrasts, table, gain)
     else:
         gain = _tempering(variant.s2_children if stage.table else None, len(table))
-        link = Selective(children, table, table, gain)
+        link = Selective(children, table, table, gain, bounded=network.floor >= 0.01)
     return Sheet(stage.layer, stage.size, grids, len(prototypes), 1, below, [link])
 
 

@@ -1,5 +1,6 @@
 """The Bayesian network's estimator."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -15,17 +16,15 @@ from apperceive.vision.hmax.architecture import Architecture
 from apperceive.vision.hmax.assembly import assemble
 from apperceive.vision.hmax.base import Hierarchy, framed
 from apperceive.vision.hmax.learning import Learner
-from apperceive.vision.hmax.network import Network, Sampling, Sheet
+from apperceive.vision.hmax.network import Network
 from apperceive.vision.hmax.propagation import SCHEDULES, Rules, Run
-from apperceive.vision.hmax.readout import Clamp, Readout
+from apperceive.vision.hmax.readout import Clamp, Readout, Samplings
 from apperceive.vision.hmax.response import Response
 from apperceive.vision.hmax.variants import VARIANTS
-from apperceive.vision.images import ImageLike, as_batch, as_labels, frame_shape, read_image
+from apperceive.vision.images import Grey, ImageLike, as_batch, as_labels, frame_shape, read_image
 
 MOST_PIXELS = 400**2
-MOST_STEPS = 100
-
-_EXACT = Sampling()
+MOST_BYTES = 2**32  # Of the steps that `propagate` returns.
 
 
 class BayesianHMAX(Hierarchy):
@@ -40,7 +39,7 @@ class BayesianHMAX(Hierarchy):
     frame
         The network's side in pixels, or its (height, width). Other images are scaled to fit.
     floor
-        V_min times the number of states: no message gives a state less. 0 is no floor.
+        V_min times the number of states: the least that a node tells others of a state. 0 is none.
     random_state
         Seeds the patches that are drawn, and k-means.
     n_jobs
@@ -92,26 +91,38 @@ class BayesianHMAX(Hierarchy):
     def predict_proba(self, images: Iterable[ImageLike]) -> Floats:
         """Return each class's probability after a feedforward pass, (n_images, n_classes)."""
         check_is_fitted(self)
-        readout, network = self._readout, self._readout.network
-        prior = readout.state_prior(None)
 
-        def weigh(image: Any) -> Floats:
-            return readout.classify(network.upward(framed(image, network.frame)), prior)
+        def weigh(image: Grey) -> list[float]:
+            return list(self.feedforward(image).probabilities.values())
 
         return np.array(self._map("Perceiving", weigh, images))
 
     def feedforward(
-        self, image: ImageLike, prior: ClassPrior = None, *, sampling: Sampling = _EXACT
+        self,
+        image: ImageLike,
+        prior: ClassPrior = None,
+        *,
+        sizes: int | Sequence[int] | None = None,
+        sampling: Samplings = None,
     ) -> Response:
         """Pass evidence up as if each node had one parent (section 4.4).
 
-        `prior` is over the classes, in any form that `Cortex.perceive` takes.
+        Parameters
+        ----------
+        prior
+            Over the classes, in any form that `Cortex.perceive` takes.
+        sizes
+            The S2 sizes whose pathways take part; None is all.
+        sampling
+            The thesis's approximations: one `Sampling`, or a mapping with one for each of some
+            layers, which holds between that layer and the one below. By default there are none.
         """
         check_is_fitted(self)
-        network, states = self._readout.network, self._readout.state_prior(prior)
+        readout, network = self._readout, self._readout.network
+        states, grey = readout.state_prior(prior), framed(read_image(image), network.frame)
         with serial_blas():
-            likelihoods = network.upward(framed(read_image(image), network.frame), sampling.m_max)
-            return self._readout.feedforward(likelihoods, states)
+            likelihoods = network.upward(grey, network.select(sizes), readout.sampling(sampling))
+            return readout.feedforward(likelihoods, states)
 
     def propagate(
         self,
@@ -124,7 +135,7 @@ class BayesianHMAX(Hierarchy):
         clamp: Clamp = None,
         clamp_pi: Clamp = None,
         sizes: int | Sequence[int] | None = None,
-        sampling: Sampling = _EXACT,
+        sampling: Samplings = None,
     ) -> list[Response]:
         """Run loopy belief propagation from flat messages, and return the state after each step.
 
@@ -136,27 +147,26 @@ class BayesianHMAX(Hierarchy):
             A step updates the layers "upward", "up-down", or all at once ("complete").
         accumulate
             Compute λ messages from beliefs (equation 4.12), so that feedback builds up.
-        prior
-            Over the classes, as in `feedforward`.
+        prior, sizes, sampling
+            As in `feedforward`.
         clamp, clamp_pi
             Beliefs, and π, to hold fixed: for each layer, some or all of its maps, as in
             `{"S2": model.feedforward(square)["S2"].belief}`. The top layer also takes a label.
-        sizes
-            The S2 sizes whose pathways take part; None is all.
-        sampling
-            The thesis's approximations. By default there are none.
         """
         check_is_fitted(self)
         readout, network = self._readout, self._readout.network
-        if check_count(n_steps, "n_steps") > MOST_STEPS:
+        sheets = network.select(sizes)
+        most = max(MOST_BYTES // (3 * 4 * sum(math.prod(sheet.shape) for sheet in sheets)), 1)
+        if check_count(n_steps, "n_steps") > most:
             raise ValueError(
-                f"n_steps must be at most {MOST_STEPS}, as all are kept; got {n_steps}."
+                f"n_steps must be at most {most} here, as all are kept in {MOST_BYTES >> 30} GiB; "
+                f"got {n_steps}. With fewer S2 sizes or a smaller frame, more steps fit."
             )
         rules = Rules(
             check_choice(schedule, "schedule", SCHEDULES),
             bool(accumulate),
-            sampling,
-            self._sheets(sizes),
+            readout.sampling(sampling),
+            sheets,
             dict.fromkeys(network.tops(), readout.state_prior(prior)),
             readout.clamps(clamp, "clamp"),
             readout.clamps(clamp_pi, "clamp_pi"),
@@ -168,14 +178,6 @@ class BayesianHMAX(Hierarchy):
                 run.step()
                 steps.append(readout.response(run.likelihood, run.prediction, run.belief))
         return steps
-
-    def _sheets(self, sizes: int | Sequence[int] | None) -> list[Sheet]:
-        network = self._readout.network
-        known = network.architecture.s2.sizes
-        wanted = known if sizes is None else np.ravel(sizes).tolist()
-        if not wanted or not set(wanted) <= set(known):
-            raise ValueError(f"sizes must be among the S2 sizes {known}; got {sizes!r}.")
-        return [sheet for sheet in network.sheets if sheet.size in (None, *wanted)]
 
     def _empty(self) -> Network:
         variant = VARIANTS[check_choice(self.variant, "variant", VARIANTS)]

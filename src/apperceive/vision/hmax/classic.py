@@ -13,8 +13,9 @@ from apperceive.support.checks import Floats, Seed, as_generator, check_choice, 
 from apperceive.support.threads import serial_blas
 from apperceive.vision.hmax.architecture import Architecture
 from apperceive.vision.hmax.base import Hierarchy, each, framed, padded
+from apperceive.vision.hmax.distances import Distances
 from apperceive.vision.hmax.gabor import Values
-from apperceive.vision.hmax.layers import Distances, c1_maps, s1_maps
+from apperceive.vision.hmax.layers import c1_maps, s1_maps
 from apperceive.vision.hmax.prototypes import METHODS, choose_prototypes
 from apperceive.vision.images import Grey, ImageLike, as_batch, as_labels, frame_shape, read_image
 
@@ -31,7 +32,7 @@ class Activity:
     c2: Values  # (features,): the prototypes of each size in turn.
 
 
-class HMAX(TransformerMixin, Hierarchy):
+class HMAX(TransformerMixin, Hierarchy, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """The feedforward model of Serre and others (2007): S1, C1, S2 and C2.
 
     Parameters
@@ -66,7 +67,7 @@ class HMAX(TransformerMixin, Hierarchy):
         architecture: str | Architecture = "three-level",
         *,
         prototypes: str = "random",
-        beta: float = 30.0,
+        beta: float = 50.0,
         frame: int | tuple[int, int] | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -131,7 +132,7 @@ class HMAX(TransformerMixin, Hierarchy):
                 (size, band): self._tuning(distances.everywhere(values), size)
                 for size, distances in self._distances.items()
                 for band, values in enumerate(c1)
-                if distances.fits(values)
+                if any(distances.grid(values))
             }
             maps = {band: np.moveaxis(values, 0, 2) for band, values in enumerate(s1)}
             return Activity(maps, dict(enumerate(c1)), s2, self._c2(c1))

@@ -94,11 +94,12 @@ class Learner:
 
     def _sparsify(self, stage: Stage, pooling: Pooling, band: int, templates: Values) -> None:
         """Keep the same number of slots of every template, for each direction."""
-        variant = self.network.variant
-        usual, share = (variant.c1_sparsity, variant.c1_feedback) if stage.layer == "C1" else (0, 0)
-        up = self._count(stage, pooling.sparsity) or usual or arrangements.least_support(templates)
-        down = self._count(stage, pooling.feedback_sparsity)
-        down = down or max(up, round((share or 0) * templates.shape[2]))
+        variant, usual = self.network.variant, (1, 1)
+        if stage.layer == "C1":
+            share = max(round(variant.c1_share * templates.shape[2]), 1)
+            usual = variant.c1_sparsity or share, share
+        up = self._count(stage, pooling.sparsity) or usual[0]
+        down = self._count(stage, pooling.feedback_sparsity) or max(up, usual[1])
         for way, count in (("up", up), ("down", down)):
             self.weights[stage.key(band, way)] = arrangements.heaviest(templates, count)
 

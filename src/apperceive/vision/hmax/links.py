@@ -25,6 +25,7 @@ class Selective:
     table: Values  # (slots, child groups, states): P(child's group | parent's state)
     feedback: Values  # The same, for predictions.
     gain: float = 1.0  # The power to which the product of messages is raised.
+    bounded: bool = False  # Whether a floor keeps a product of 16 messages within single precision.
 
     @cached_property
     def _blocks(self) -> Values:
@@ -42,7 +43,7 @@ class Selective:
     def log_likelihood(self, evidence: Values, offsets: Values) -> Values:
         """Return the logarithm of the product of each parent's messages, (parents, states)."""
         out = np.zeros((len(self.children), self.table.shape[2]), np.float32)
-        if evidence.shape[1] == 4 and self.table is self.feedback:
+        if evidence.shape[1] == 4 and self.bounded:
             product, powers = aligned_empty((2, PARENTS, self._blocks.shape[2]), np.float32)
             work = product, product.view(np.int32), powers.view(np.int32)
             match_four(evidence, self.children, offsets, self._blocks, *work, out)

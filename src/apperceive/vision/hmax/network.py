@@ -1,6 +1,6 @@
 """A Bayesian network of layers, and its feedforward pass (the thesis's section 4.4)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -151,12 +151,22 @@ class Network:
                 np.multiply(plane, scale, out=band[:, k])
         return result.reshape(-1, orientations)
 
-    def upward(self, image: Grey, m_max: int | None = None) -> dict[Sheet, Values]:
-        """Return each sheet's λ, as if every node had one parent."""
-        likelihoods, evidence = {self.sheets[0]: self.sense(image)}, {}
-        for sheet in self.sheets[1:]:
+    def select(self, sizes: int | Sequence[int] | None) -> list[Sheet]:
+        """Return S1, C1 and the pathways of some S2 sizes; None is all."""
+        known = self.architecture.s2.sizes
+        wanted = known if sizes is None else np.ravel(sizes).tolist()
+        if not wanted or not set(wanted) <= set(known):
+            raise ValueError(f"sizes must be among the S2 sizes {known}; got {sizes!r}.")
+        return [sheet for sheet in self.sheets if sheet.size in (None, *wanted)]
+
+    def upward(
+        self, image: Grey, sheets: Sequence[Sheet], sampling: Mapping[str, Sampling]
+    ) -> dict[Sheet, Values]:
+        """Return the λ of some sheets, as if every node had one parent."""
+        likelihoods, evidence = {sheets[0]: self.sense(image)}, {}
+        for sheet in sheets:
             if (below := sheet.below) is not None:
                 if below not in evidence:
                     evidence[below] = self.evidence(below, likelihoods[below])
-                likelihoods[sheet] = sheet.likelihood(evidence[below], m_max)
+                likelihoods[sheet] = sheet.likelihood(evidence[below], sampling[sheet.layer].m_max)
         return likelihoods

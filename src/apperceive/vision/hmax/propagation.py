@@ -11,7 +11,8 @@ and the last term is the link's offset.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from apperceive.vision.hmax._kernels import agree, mix
 from apperceive.vision.hmax.gabor import Values
 from apperceive.vision.hmax.links import TINY
 from apperceive.vision.hmax.network import Network, Sampling, Sheet, normalise
+from apperceive.vision.hmax.parents import Weights, equal_weights, sampled_weights
 from apperceive.vision.hmax.response import flat
 from apperceive.vision.hmax.wiring import Children
 
@@ -34,18 +36,33 @@ class Rules:
 
     schedule: str
     accumulate: bool
-    sampling: Sampling
+    sampling: Mapping[str, Sampling]  # By the layer of the parents.
     sheets: Sequence[Sheet]  # Those that take part.
     priors: Mapping[Sheet, Values]  # Over the states of the top sheets.
     beliefs: Clamps
     predictions: Clamps
 
 
-class _Weights(NamedTuple):
-    """The weights of one link in its children's sums, each (parents, slots)."""
+class _Incoming(NamedTuple):
+    """What the parents on one link predict of their children, and the link's `Weights`."""
 
-    heard: Values  # Zero where a child does not listen to the parent.
-    own: Values  # As if it did.
+    children: Children
+    predictions: Values
+    heard: Values
+    own: Values
+
+    def offsets(self, evidence: Values, total: Values) -> Values:
+        """Return what each child's other parents predict of its evidence, over this weight."""
+        own = np.empty(self.children.shape, np.float32)
+        agree(self.predictions, self.children, evidence, own)
+        return np.maximum((total.take(self.children) - self.heard * own) / self.own, 0)
+
+
+class _Received(NamedTuple):
+    """A sheet's product of λ messages."""
+
+    likelihood: Values
+    plain: Values  # Without what has accumulated, if the variant keeps that apart.
 
 
 class Run:
@@ -56,8 +73,9 @@ class Run:
         self.likelihood = {sheet: flat(sheet) for sheet in rules.sheets}
         self.prediction = dict(self.likelihood)
         self.belief = {sheet: _clamped(sheet, flat(sheet), rules.beliefs) for sheet in rules.sheets}
-        self._received = self.likelihood | {rules.sheets[0]: sensed}  # Products of λ messages.
-        self._weights: dict[Sheet, list[_Weights]] = {}
+        self._received = {sheet: _Received(each, each) for sheet, each in self.likelihood.items()}
+        self._received[rules.sheets[0]] = _Received(sensed, sensed)
+        self._weights: dict[Sheet, list[Weights]] = {}
 
     def step(self) -> None:
         """Take one step of the schedule: each layer once, or twice for "up-down"."""
@@ -73,104 +91,77 @@ class Run:
                 if sheet.layer == layer:
                     self._update(sheet, received[sheet], beliefs)
 
-    def _update(self, sheet: Sheet, likelihood: Values, beliefs: Mapping[Sheet, Values]) -> None:
+    def _update(self, sheet: Sheet, received: _Received, beliefs: Mapping[Sheet, Values]) -> None:
         """Let a sheet read its messages, renew its belief and send its λ messages."""
         parents = [each for each in self.rules.sheets if each.below is sheet]
-        sent = [self._sent(beliefs[parent]) for parent in parents]
-        weights = self._weigh(sheet, parents, sent) if parents else []
-        children = [link.children for parent in parents for link in parent.links]
-        predictions = [
-            link.predictions(belief[rows])
+        sent = [self._sent(parent, beliefs[parent]) for parent in parents]
+        weights = iter(self._weigh(sheet, parents, sent) if parents else [])
+        incoming = {
+            parent: [
+                _Incoming(link.children, link.predictions(belief[rows]), *next(weights))
+                for link, rows in parent.rows()
+            ]
             for parent, belief in zip(parents, sent, strict=True)
-            for link, rows in parent.rows()
-        ]
+        }
         mixed = np.full((sheet.shape[0], sheet.groups), TINY)
-        for prediction, each, weight in zip(predictions, children, weights, strict=True):
-            mix(prediction, each, weight.heard, mixed)
-        self._believe(sheet, likelihood, normalise(mixed))
+        for each in chain(*incoming.values()):
+            mix(each.predictions, each.children, each.heard, mixed)
+        self._believe(sheet, received.likelihood, normalise(mixed))
 
-        source = self.belief if self.rules.accumulate else self.likelihood
-        evidence = self.network.evidence(sheet, source[sheet])
+        send = partial(self._send, sheet, mixed, incoming)
+        echoes = self.network.variant.echoes if self.rules.accumulate else None
+        told = self.belief[sheet] if self.rules.accumulate and not echoes else received.plain
+        for parent, product in send(told).items():
+            self._received[parent] = _Received(product, product)
+        if echoes:
+            for parent, product in send(self.belief[sheet]).items():
+                plain, power = self._received[parent].plain, echoes[parent.layer]
+                blend = normalise(plain ** (1 - power) * product**power)
+                self._received[parent] = _Received(blend, plain)
+
+    def _send(
+        self, sheet: Sheet, mixed: Values, incoming: Mapping[Sheet, list[_Incoming]], told: Values
+    ) -> dict[Sheet, Values]:
+        """Return each parent's product of the λ messages that tell of `told`."""
+        evidence, products = self.network.evidence(sheet, told), {}
         total = np.einsum("nx,nx->n", evidence, mixed)
-        links = zip(predictions, children, weights, strict=True)
-        for parent in parents:
-            own = list(islice(links, len(parent.links)))
-            offsets = [_offsets(evidence, total, *link) for link in own]
-            boosts = [1 / weight.own.mean(axis=1, keepdims=True) for *_, weight in own]
-            self._received[parent] = parent.likelihood(
+        for parent, links in incoming.items():
+            offsets = [link.offsets(evidence, total) for link in links]
+            boosts = [1 / link.own.mean(axis=1, keepdims=True) for link in links]
+            products[parent] = parent.likelihood(
                 evidence,
-                self.rules.sampling.m_max,
+                self.rules.sampling[parent.layer].m_max,
                 offsets,
                 boosts if self.network.variant.undiluted else None,
             )
+        return products
 
     def _believe(self, sheet: Sheet, likelihood: Values, mixed: Values) -> None:
         if sheet in self.rules.priors:
             mixed = np.tile(self.rules.priors[sheet], (len(mixed), 1))
+        elif sheet.layer in ("S2", "S3"):
+            dropped = (1 - self.network.variant.silence) * mixed.min(axis=1, keepdims=True)
+            mixed = normalise(mixed - dropped)
         prediction = mixed.repeat(sheet.states, axis=1) / sheet.states
         prediction = _clamped(sheet, prediction, self.rules.predictions)
         self.likelihood[sheet], self.prediction[sheet] = likelihood, prediction
         self.belief[sheet] = _clamped(sheet, normalise(likelihood * prediction), self.rules.beliefs)
 
-    def _sent(self, belief: Values) -> Values:
+    def _sent(self, sheet: Sheet, belief: Values) -> Values:
         """Return the π messages of a sheet, which are its beliefs (section 4.5.1)."""
-        belief, k_max = self.network.floored(np.array(belief, order="C")), self.rules.sampling.k_max
+        belief = self.network.floored(np.array(belief, order="C"))
+        k_max = self.rules.sampling[sheet.layer].k_max
         if k_max is None or k_max >= belief.shape[1]:
             return belief
         np.put_along_axis(belief, np.argpartition(-belief, k_max, axis=1)[:, k_max:], 0, axis=1)
         return normalise(belief)
 
-    def _weigh(self, sheet: Sheet, parents: Sequence[Sheet], sent: list[Values]) -> list[_Weights]:
-        if (n_max := self.rules.sampling.n_max) is not None:
-            variances = [
-                (link.children, belief[rows].var(axis=1))
-                for parent, belief in zip(parents, sent, strict=True)
-                for link, rows in parent.rows()
-            ]
-            return _sampled_weights(variances, n_max)
+    def _weigh(self, sheet: Sheet, parents: Sequence[Sheet], sent: list[Values]) -> list[Weights]:
+        if (n_max := self.rules.sampling[parents[0].layer].n_max) is not None:
+            return sampled_weights(sheet.shape[0], parents, sent, n_max)
         if sheet not in self._weights:
-            self._weights[sheet] = _equal_weights(sheet.shape[0], parents)
+            self._weights[sheet] = equal_weights(sheet.shape[0], parents)
         return self._weights[sheet]
-
-
-def _offsets(
-    evidence: Values, total: Values, predictions: Values, children: Children, weights: _Weights
-) -> Values:
-    """Return what each child's other parents predict of its evidence, over this one's weight."""
-    own = np.empty(children.shape, np.float32)
-    agree(predictions, children, evidence, own)
-    return np.maximum((total.take(children) - weights.heard * own) / weights.own, 0)
-
-
-def _equal_weights(n_children: int, parents: Sequence[Sheet]) -> list[_Weights]:
-    """Share a child's weight equally among pathways, and then among its parents in each."""
-    counts = [
-        sum(np.bincount(link.children.ravel(), minlength=n_children) for link in parent.links)
-        for parent in parents
-    ]
-    pathways = np.count_nonzero(counts, axis=0)
-    weights = [
-        np.float32(1) / (pathways * count).astype(np.float32).take(link.children)
-        for parent, count in zip(parents, counts, strict=True)
-        for link in parent.links
-    ]
-    return [_Weights(weight, weight) for weight in weights]
-
-
-def _sampled_weights(links: Sequence[tuple[Children, Values]], n_max: int) -> list[_Weights]:
-    """Share a child's weight equally among its `n_max` parents of highest variance."""
-    children = np.concatenate([each.ravel() for each, _ in links])
-    variances = np.concatenate([variance.repeat(each.shape[1]) for each, variance in links])
-    order, counts = np.lexsort((-variances, children)), np.bincount(children)
-    ranks = np.empty(len(children), np.intp)
-    ranks[order] = np.arange(len(children)) - (np.cumsum(counts) - counts)[children[order]]
-    own = (1 / np.minimum(counts[children], n_max)).astype(np.float32)
-    ends = np.cumsum([each.size for each, _ in links])
-    pieces = np.split(np.stack([own * (ranks < n_max), own]), ends, axis=1)
-    return [
-        _Weights(*piece.reshape(2, *each.shape))
-        for piece, (each, _) in zip(pieces, links, strict=False)
-    ]
 
 
 def _clamped(sheet: Sheet, values: Values, clamps: Clamps) -> Values:

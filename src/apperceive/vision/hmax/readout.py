@@ -1,4 +1,4 @@
-"""Between a network's sheets and its user: classes, priors, clamps and responses."""
+"""Between a network's sheets and its user: classes, priors, options and responses."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from apperceive.support.checks import Floats, as_numbers, check_choice
 from apperceive.vision.cortex.priors import ClassPrior, make_prior
 from apperceive.vision.hmax.gabor import Values
-from apperceive.vision.hmax.network import Network, Sheet, normalise
+from apperceive.vision.hmax.network import Network, Sampling, Sheet, normalise
 from apperceive.vision.hmax.propagation import Clamps
 from apperceive.vision.hmax.response import Key, Layer, Response, State, flat, key_of
 
 Clamp: TypeAlias = Mapping[str, Mapping[Key, ArrayLike] | Hashable] | None
+Samplings: TypeAlias = Sampling | Mapping[str, Sampling] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +50,10 @@ class Readout:
             combined = np.mean(classes, axis=0)
         return combined / combined.sum()
 
-    def classify(self, likelihoods: State, prior: Values) -> Floats:
-        """Return the probability of each class after a feedforward pass."""
-        return self.probabilities(
-            [normalise(likelihoods[top] * prior) for top in self.network.tops()]
-        )
-
     def feedforward(self, likelihoods: State, prior: Values) -> Response:
         """Return a feedforward pass, in which only the top layer has a prior."""
         predictions, beliefs = {sheet: flat(sheet) for sheet in likelihoods}, dict(likelihoods)
-        for top in self.network.tops():
+        for top in likelihoods.keys() & self.network.tops():
             predictions[top] = np.broadcast_to(prior, top.shape)
             beliefs[top] = normalise(likelihoods[top] * prior)
         return self.response(likelihoods, predictions, beliefs)
@@ -77,6 +72,16 @@ class Readout:
         finest = range(len(architecture.filter_sizes) // len(architecture.c1.sizes))
         edges = np.mean([layers["S1"].belief[band] for band in finest], axis=0)
         return Response(layers, probabilities, edges)
+
+    def sampling(self, given: Samplings) -> dict[str, Sampling]:
+        """Check a user's sampling, and return that of each layer."""
+        layers = [sheet.layer for sheet in self.network.sheets[1:]]
+        chosen = given if isinstance(given, Mapping) else dict.fromkeys(layers, given or Sampling())
+        for layer, each in chosen.items():
+            check_choice(layer, "A layer of sampling", dict.fromkeys(layers))
+            if not isinstance(each, Sampling):
+                raise ValueError(f"sampling must be a Sampling, or one a layer; got {given!r}.")
+        return {layer: chosen.get(layer, Sampling()) for layer in layers}
 
     def clamps(self, clamp: Clamp, name: str) -> Clamps:
         """Check a user's clamps, and sort them by sheet and band."""
