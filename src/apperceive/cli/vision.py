@@ -34,29 +34,57 @@ def learn(
         Path, file_argument("FOLDER", "A folder of class folders, or of one image a class.")
     ],
     model: Annotated[Path, file_argument("MODEL", "The .npz file to write.")],
+    kind: Annotated[str, option("KIND", "cortex (the default), hmax or bayesian-hmax.")] = "cortex",
     add: Annotated[bool, typer.Option("--add", help="Keep what MODEL has already learnt.")] = False,
     max_tilt: MaxTilt = None,
     mirror: Mirror = None,
+    architecture: Annotated[
+        str | None,
+        option("NAME", "Either HMAX: three-level (the default), alternative or four-level."),
+    ] = None,
+    variant: Annotated[
+        str | None, option("NAME", "Bayesian HMAX: default, or thesis to keep to its text.")
+    ] = None,
+    frame: Annotated[
+        int | None,
+        option("PIXELS", "Either HMAX: scale images to fit. [default: 160; none for hmax]", min=1),
+    ] = None,
+    seed: Annotated[
+        int | None, option("N", "Either HMAX: the seed of the learning. [default: 0]", min=0)
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Learn shapes from images, each a figure on a plain background.
 
     A class is named after its folder, or after its file less the suffix.
     """
-    from apperceive.cli import files
+    from apperceive.cli import files, vision_hmax
     from apperceive.cli import vision_inputs as inputs
+    from apperceive.reports import hmax_summary
     from apperceive.reports.percept_summary import Lesson
+    from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
     from apperceive.vision import Cortex
     from apperceive.vision.folders import find_classes
 
     listing = find_classes(folder)
     inputs.check_outputs([model], files.MODEL_SUFFIXES, listing.paths)
+    inputs.name_skipped(listing)
+    tables = {"architecture": architecture, "variant": variant, "frame": frame}
+    if check_choice(kind, "--kind", (Cortex.kind, *hmax_summary.NAMES)) != Cortex.kind:
+        inputs.refuse(f"--kind {kind}", add=add, max_tilt=max_tilt, mirror=mirror)
+        with show_progress():
+            hierarchy = vision_hmax.unfitted(kind, random_state=seed, **tables)
+            hierarchy.fit(listing.paths, listing.labels).save(model)
+        summarise = hmax_summary.lesson_json if json else hmax_summary.lesson_text
+        typer.echo(summarise(folder, listing, kind, model))
+        return
+    inputs.refuse("--kind cortex, the default", seed=seed, **tables)
     if add and not model.exists():
         raise ValueError(f"There is no {model} to add to. Leave out --add to make it.")
-    inputs.name_skipped(listing)
     with show_progress():
-        cortex = inputs.with_poses(inputs.open_cortex(model) if add else Cortex(), max_tilt, mirror)
+        known = inputs.open_cortex(model, "be added to") if add else Cortex()
+        cortex = inputs.with_poses(known, max_tilt, mirror)
         labels = inputs.labels_like(listing.labels, cortex) if add else listing.labels
         cortex.partial_fit(listing.paths, labels).save(model)
     lesson = Lesson(folder, model, cortex, labels, listing.skipped)
@@ -91,36 +119,67 @@ def see(
         Path | None,
         option("FILE", "Write the percept as .npz or .mat; several images get a file each."),
     ] = None,
+    steps: Annotated[
+        int | None, option("N", "Bayesian HMAX: steps of feedback. [default: 4]", min=1)
+    ] = None,
+    schedule: Annotated[
+        str | None, option("NAME", "Bayesian HMAX: upward (the default), up-down or complete.")
+    ] = None,
+    accumulate: Annotated[
+        bool, typer.Option("--accumulate", help="Bayesian HMAX: let feedback build up.")
+    ] = False,
+    clamp: Annotated[
+        list[str] | None,
+        option(
+            "LAYER=IMAGE",
+            "Bayesian HMAX: hold a layer at its response to an image, or the top layer at a label. "
+            "Repeat for more.",
+        ),
+    ] = None,
     jobs: options.Jobs = None,
     report: options.Report = None,
     json: options.Json = False,
 ) -> None:
     """Name the objects in images, and complete their contours."""
-    from apperceive.cli import files, vision_seeing
+    from apperceive.cli import files, vision_hmax, vision_seeing
     from apperceive.cli import vision_inputs as inputs
-    from apperceive.reports import percept_summary
+    from apperceive.reports import hmax_summary, percept_summary
     from apperceive.support.progress import show_progress
+    from apperceive.vision import Cortex
     from apperceive.vision.cortex.percept import PERCEPT_SUFFIXES
     from apperceive.vision.folders import find_images
 
     place = inputs.numbers(where, "--where", "X,Y", "X,Y,SPREAD")
     listing = find_images(images)
     shots = vision_seeing.plan(listing.paths, out, video=video, report=report is not None)
+    feedback = vision_hmax.Feedback(steps, schedule, accumulate, clamp)
     given = [*listing.paths, model]
     inputs.check_outputs([out, *(shot.output for shot in shots)], PERCEPT_SUFFIXES, given)
     inputs.check_outputs([report], files.PAGE_SUFFIXES, given)
     inputs.name_skipped(listing)
     with show_progress():
-        cortex = inputs.with_poses(inputs.open_cortex(model), max_tilt, mirror)
-        priors: dict[str, Any] = {"prior": inputs.class_prior(prior, cortex), "where": place}
-        sightings = vision_seeing.look(cortex, shots, priors, video=video, n_jobs=jobs)
-        if report:
-            from apperceive.reports.percepts import write_report
+        perceiver = inputs.open_model(model)
+        which = f"a model of the kind {perceiver.kind}"
+        if isinstance(perceiver, Cortex):
+            inputs.refuse(which, **vars(feedback))
+            cortex = inputs.with_poses(perceiver, max_tilt, mirror)
+            priors: dict[str, Any] = {"prior": inputs.class_prior(prior, cortex), "where": place}
+            seen = vision_seeing.look(cortex, shots, priors, video=video, n_jobs=jobs)
+            if report:
+                from apperceive.reports.percepts import write_report
 
-            write_report(report, sightings, inputs.describe(cortex, model), video=video)
-    typer.echo(
-        percept_summary.to_json(sightings) if json else percept_summary.to_text(sightings, report)
-    )
+                write_report(report, seen, inputs.describe(cortex, model), video=video)
+            text = percept_summary.to_json(seen) if json else percept_summary.to_text(seen, report)
+        else:
+            inputs.refuse(which, max_tilt=max_tilt, mirror=mirror, where=where, video=video)
+            verdicts = vision_hmax.see(perceiver, shots, prior, feedback, report, jobs)
+            kind = perceiver.kind
+            text = (
+                hmax_summary.to_json(verdicts, kind)
+                if json
+                else hmax_summary.to_text(verdicts, kind, report)
+            )
+    typer.echo(text)
 
 
 @app.command()
@@ -159,7 +218,7 @@ def imagine(
     inputs.check_outputs([out], percept_imagery.SUFFIXES, [model])
     inputs.check_outputs([report], files.PAGE_SUFFIXES, [model])
     with show_progress():
-        cortex = inputs.open_cortex(model)
+        cortex = inputs.open_cortex(model, "imagine a shape from its label")
         percept = cortex.imagine(inputs.learnt(label, cortex), example=example, **pose)
         if not percept.contours.any():
             raise ValueError(

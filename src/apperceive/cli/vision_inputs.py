@@ -11,24 +11,42 @@ from apperceive.cli.files import check_output
 from apperceive.models import load
 from apperceive.reports.percept_summary import CREDIT, counted
 from apperceive.support.checks import check_positive
-from apperceive.vision import Cortex, stimuli
+from apperceive.vision import HMAX, BayesianHMAX, Cortex, stimuli
 from apperceive.vision.cortex.priors import make_prior
 from apperceive.vision.folders import Listing, as_label
+
+Perceiver = Cortex | HMAX | BayesianHMAX
 
 _MOST_ZOOM = 10
 
 
-def open_cortex(path: Path | None) -> Cortex:
+def open_model(path: Path | None) -> Perceiver:
     """Load a model file that `vision learn` wrote or, given none, learn the built-in shapes."""
     if path is None:
         return Cortex().fit(*stimuli.shapes())
     model = load(path)
-    if not isinstance(model, Cortex):
+    if not isinstance(model, Perceiver):
         raise ValueError(
             f"{path} holds a {model.kind}, which does not take images. Make a model with "
             "`apperceive vision learn`."
         )
     return model
+
+
+def open_cortex(path: Path | None, task: str) -> Cortex:
+    """Open a model for a task that only a Cortex can do."""
+    if not isinstance(model := open_model(path), Cortex):
+        raise ValueError(
+            f"{path} holds a model of the kind {model.kind}; only a cortex can {task}."
+        )
+    return model
+
+
+def refuse(model: str, **options: object) -> None:
+    """Refuse the options that are given, as they do not apply to such a model."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise ValueError(f"--{name.replace('_', '-')} does not apply to {model}. Leave it out.")
 
 
 def with_poses(cortex: Cortex, max_tilt: float | None, mirror: bool | None) -> Cortex:
@@ -67,9 +85,9 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def learnt(text: str, cortex: Cortex) -> Hashable:
+def learnt(text: str, model: Perceiver) -> Hashable:
     """Return the class that is written as `text`, and refuse a text that names none."""
-    classes = {as_label(label): label for label in cortex.classes_.tolist()}
+    classes = {as_label(label): label for label in model.classes_.tolist()}
     make_prior({as_label(text): 1}, None, list(classes), ())
     return classes[as_label(text)]
 
@@ -86,7 +104,7 @@ def labels_like(names: Sequence[str], cortex: Cortex) -> list[Any]:
         ) from None
 
 
-def class_prior(items: Sequence[str] | None, cortex: Cortex) -> dict[Hashable, float] | None:
+def class_prior(items: Sequence[str] | None, model: Perceiver) -> dict[Hashable, float] | None:
     """Read each LABEL=W. A label may itself hold `=`."""
     prior: dict[Hashable, float] = {}
     for item in items or ():
@@ -96,9 +114,9 @@ def class_prior(items: Sequence[str] | None, cortex: Cortex) -> dict[Hashable, f
                 f"--prior must be LABEL=W, where W is a number from 0 up, as in cat=0.8; got "
                 f"{item!r}. Give each class its own --prior."
             )
-        if prior.setdefault(learnt(name.strip(), cortex), weights[0]) != weights[0]:
+        if prior.setdefault(learnt(name.strip(), model), weights[0]) != weights[0]:
             raise ValueError(f"The prior on {name!r} is given twice, and differs. Keep one.")
-    make_prior(prior or None, None, cortex.classes_.tolist(), ())
+    make_prior(prior or None, None, model.classes_.tolist(), ())
     return prior or None
 
 

@@ -30,13 +30,22 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Slider:
+    """Pictures that show one at a time, from the last. Without scripts, they all show."""
+
+    label: str
+    pictures: Sequence[Picture]
+
+
+@dataclass(frozen=True)
 class Section:
-    """A heading and a paragraph, then a table and pictures."""
+    """A heading and a paragraph, then a table, pictures and a slider."""
 
     title: str
     text: str = ""
     table: Table | None = None
     pictures: Sequence[Picture] = ()
+    slider: Slider | None = None
 
 
 def write_page(

@@ -49,6 +49,8 @@ class BayesianHMAX(Hierarchy):
     ----------
     classes_, labels_
         The labels, sorted, and the label of each training image.
+    layers_
+        The names of the layers, from the bottom up.
     weights_
         By name: prototypes such as "S2_4", (states, slots, child groups), and the slots that each
         state of a band watches and predicts, such as "C1_0_up" and "C1_0_down".
@@ -194,6 +196,7 @@ class BayesianHMAX(Hierarchy):
             assemble(network, weights), self.classes_.tolist(), examples
         )
         self._fitted_with: dict[str, Any] = self._parameters()
+        self.layers_ = list(dict.fromkeys(sheet.layer for sheet in network.sheets))
         self.weights_ = dict(weights)
         return self
 

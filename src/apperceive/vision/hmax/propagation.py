@@ -109,7 +109,8 @@ class Run:
         self._believe(sheet, received.likelihood, normalise(mixed))
 
         send = partial(self._send, sheet, mixed, incoming)
-        echoes = self.network.variant.echoes if self.rules.accumulate else None
+        free = sheet not in self.rules.beliefs  # A clamped belief closes no loop.
+        echoes = self.network.variant.echoes if self.rules.accumulate and free else None
         told = self.belief[sheet] if self.rules.accumulate and not echoes else received.plain
         for parent, product in send(told).items():
             self._received[parent] = _Received(product, product)
