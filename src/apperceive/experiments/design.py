@@ -64,11 +64,14 @@ class Experiment:
     @property
     def source(self) -> str:
         """Where its claims are made."""
+        figures = [each for each in self.covers if each[0].isdigit()]
+        tables = [each.removeprefix("table-") for each in self.covers if each.startswith("table-")]
         places = [
-            f"Figure {each}" if each[0].isdigit() else each.replace("table-", "Table ")
-            for each in self.covers
+            f"{kind}s {each[0]} to {each[-1]}" if each[1:] else f"{kind} {each[0]}"
+            for kind, each in (("Table", tables), ("Figure", figures))
+            if each
         ]
-        return ", ".join([_WORKS[self.work], *places * (self.work != "ours")])
+        return ", ".join([_WORKS[self.work], *places])
 
 
 def experiment(

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from apperceive.reports.percept_summary import CREDIT
 from apperceive.vision import stimuli
 from apperceive.vision.folders import find_classes
 from apperceive.vision.images import Grey
@@ -58,7 +57,7 @@ class Shapes:
     def description(self) -> str:
         """What the shapes are, for a page."""
         if not self.folder:
-            return f"{len(self.sources)} built-in shapes. {CREDIT.removesuffix('.')}"
+            return f"{len(self.sources)} built-in shapes"
         extra = len(self.sources) - len(self.files)
         return f"{len(self.files)} of your figures in {self.folder}, and {extra} built-in shapes"
 

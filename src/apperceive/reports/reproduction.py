@@ -1,6 +1,7 @@
 """The findings of `apperceive reproduce`, as a page, as JSON and as text."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,11 +10,13 @@ from markupsafe import Markup
 
 from apperceive import __version__
 from apperceive.reports.page import Picture, Section, write_page
+from apperceive.reports.percept_summary import CREDIT
 from apperceive.reports.reproduction_charts import Chart
 from apperceive.reports.reproduction_claims import (
     NOT_COMPARABLE,
     NOT_REPRODUCED,
     REPRODUCED,
+    UNDECIDED,
     Claim,
     number,
     overall,
@@ -58,6 +61,21 @@ class Finding:
         return FAILED if self.outcome.error else overall(self.outcome.claims)
 
     @property
+    def is_open(self) -> bool:
+        """Whether it ran and settled nothing."""
+        return self.verdict == NOT_COMPARABLE
+
+    @property
+    def why(self) -> str:
+        """The error, the claims that were not reproduced, or what prevents a comparison."""
+        claims = self.outcome.claims
+        if self.is_open:
+            reasons = [claim.reason for claim in claims if claim.reason]
+            return UNDECIDED if UNDECIDED in reasons else "; ".join(dict.fromkeys(reasons))
+        failed = [claim for claim in claims if claim.verdict == NOT_REPRODUCED]
+        return self.outcome.error or "; ".join(f"{c.statement}: {c.reason}" for c in failed)
+
+    @property
     def tally(self) -> str:
         """How many of its claims were reproduced, of those that could be tested."""
         verdicts = [claim.verdict for claim in self.outcome.claims if not claim.obstacle]
@@ -81,7 +99,9 @@ class Reproduction:
     def to_text(self) -> str:
         """Return a line for each experiment."""
         rows = [(each.name, each.tally, each.verdict) for each in self.findings]
-        return Table(("Experiment", "Claims", "Verdict"), rows).to_text()
+        notes = ["", *(f"  ({each.why})" if each.is_open else "" for each in self.findings)]
+        lines = Table(("Experiment", "Claims", "Verdict"), rows).to_text().splitlines()
+        return "\n".join(line + note for line, note in zip(lines, notes, strict=True))
 
     def write_page(self, path: str | os.PathLike[str]) -> None:
         """Write a page that needs no other file."""
@@ -95,13 +115,14 @@ class Reproduction:
                 Markup('<a href="#section-{}">{}</a>').format(place, each.name),
                 _left(each.title),
                 each.tally,
-                _inked(each.verdict),
+                _left(_noted(_inked(each.verdict), each.why if each.is_open else "", gap="")),
             )
             for place, each in enumerate(self.findings, 2)
         ]
         header = ("Name", _left("Experiment"), "Claims reproduced", _left("Verdict"))
         left_out = "".join(f" Left out: {reason}" for reason in self.skipped)
-        summary = Section("Verdicts", _RULES + left_out, Table(header, rows))
+        text = f"{_RULES} Of the built-in shapes, {CREDIT[0].lower()}{CREDIT[1:]}{left_out}"
+        summary = Section("Verdicts", text, Table(header, rows))
         write_page(path, "Reproductions", lead, [summary, *map(_section, self.findings)])
 
 
@@ -114,7 +135,7 @@ def _facts(finding: Finding) -> dict[str, Any]:
     ]
     return (
         {key: getattr(finding, key) for key in ("name", "title", "source", "verdict")}
-        | {"method": outcome.method, "data": outcome.data, "error": outcome.error or None}
+        | {"reason": finding.why, "method": outcome.method, "data": outcome.data}
         | {"claims": claims, "charts": [chart.facts() for chart in outcome.charts]}
     )
 
@@ -128,7 +149,7 @@ def _section(finding: Finding) -> Section:
             _noted(claim.statement, claim.measure),
             Markup('<span style="white-space:nowrap">{}</span>').format(claim.ours),
             "-" if claim.thesis is None else number(claim.thesis),
-            _left(claim.rule or "-"),
+            _left("-" if claim.obstacle else re.sub(r"(above|below) ", "\\1\N{NBSP}", claim.rule)),
             _left(_noted(_inked(claim.verdict), claim.reason, gap="")),
         )
         for claim in outcome.claims

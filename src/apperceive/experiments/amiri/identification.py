@@ -6,21 +6,22 @@ from apperceive.experiments.amiri.radar_codes import ALPHA, N_FRAMES, contrast, 
 from apperceive.experiments.design import PICTURE_ONLY, Setup, Steps, experiment
 from apperceive.experiments.seas import Seas
 from apperceive.reports.reproduction import Outcome
-from apperceive.reports.reproduction_charts import Curves, Maps, along
+from apperceive.reports.reproduction_charts import Chart, Curves, Maps, along
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.signals import Cognit
 from apperceive.sparse import learn_dictionary
 from apperceive.statespace import LinearGaussian
 from apperceive.support.checks import Array
 
-_ITERATIONS = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 50, 60])
+_ITERATIONS = np.array([0, 1, 2, 4, 8, 12, 20, 30, 50, 75, 100, 150, 200, 250, 300])
 _NOISES = {"measurement_noise": "Measurement noise R", "process_noise": "Process noise Q"}
 
 
 def identify(seas: Seas, width: int, n_atoms: int, rng: np.random.Generator) -> dict[str, Array]:
     """Run EM from large covariances, then code the test part with the result."""
     frames = framed(seas.excerpts(2 * width, width + N_FRAMES - 1, rng)[0], width)
-    atoms = learn_dictionary(np.vstack(frames), n_atoms, n_batches=30, random_state=rng, n_jobs=1)
+    rows = frames.reshape(-1, width)
+    atoms = learn_dictionary(rows, n_atoms, n_batches=30, random_state=rng, n_jobs=1)
     models = [LinearGaussian(np.eye(n_atoms), atoms.T, 10.0, 10.0, initial_cov=width / n_atoms)]
     for count in np.diff(_ITERATIONS).tolist():
         models.append(models[-1].em(frames, count, learn=list(_NOISES), tol=0).model)
@@ -57,13 +58,13 @@ def convergence(setup: Setup) -> Steps[Outcome]:
     for name, trace in zip(_NOISES.values(), traces, strict=True):
         late = 100 * abs(trace[:, -1] / trace[:, -2] - 1) / np.diff(_ITERATIONS)[-1]
         measure = f"Change of its trace in an iteration, after {_ITERATIONS[-2]} (%)"
-        claims.append(Claim(f"{name} converges", measure, Estimate.mean(late), high=1))
+        claims.append(Claim(f"{name} converges", measure, Estimate.mean(late).within(0), high=0.1))
     share = [100 * np.sum(run["R"].diagonal() ** 2) / np.sum(run["R"] ** 2) for run in runs]
     measure = "Share of R's squared entries on its diagonal (%)"
     claims.append(Claim("The form of R", measure, Estimate.mean(share), obstacle=PICTURE_ONLY))
     panels = {name: {"": along(each)} for name, each in zip(_NOISES.values(), traces, strict=True)}
     caption = "Both start large, as in the thesis."
-    charts = [
+    charts: list[Chart] = [
         Curves("Figure 5.1", caption, "Iteration", _ITERATIONS, "Trace", panels, "y", False),
         Maps(
             "Figure 5.2",
@@ -86,13 +87,13 @@ def filtering(setup: Setup) -> Steps[Outcome]:
     claims = [
         Claim(
             "Attention raises the contrast between what is relevant and what is not",
-            f"{measure}: filtered less raw, in the last frame (dB)",
+            f"{measure}: filtered minus raw, in the last frame (dB)",
             Estimate.mean(gain[:, -1]),
             low=0,
         ),
         Claim(
             "It does so gradually",
-            "That gain in the last frame less that in the first (dB)",
+            "That gain in the last frame minus that in the first (dB)",
             Estimate.mean(gain[:, -1] - gain[:, 0]),
             low=0,
         ),
@@ -101,7 +102,7 @@ def filtering(setup: Setup) -> Steps[Outcome]:
     panels = {name: {"I": frame.real, "Q": frame.imag} for name, frame in example.items()}
     pulses, frames = np.arange(len(example["Raw"])), np.arange(1, N_FRAMES + 1)
     curves = {"": {"Raw": along(raw), "Filtered": along(clean)}}
-    charts = [
+    charts: list[Chart] = [
         Curves(
             "Figure 5.3", "One frame of a target.", "Time (pulses)", pulses, "Amplitude", panels
         ),

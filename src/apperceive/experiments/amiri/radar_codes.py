@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 from apperceive.experiments.design import PICTURE_ONLY, Setup, Steps, experiment
 from apperceive.experiments.seas import Seas
 from apperceive.reports.reproduction import Outcome
-from apperceive.reports.reproduction_charts import Bars, Curves, Maps
+from apperceive.reports.reproduction_charts import Bars, Chart, Curves, Maps
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.signals import Cognit
 from apperceive.support.checks import Array
@@ -106,14 +106,14 @@ def radar_atoms(setup: Setup) -> Steps[Outcome]:
         ),
         Claim(
             "Denoising sharpens the spectra",
-            "A frame's strongest eighth of the spectrum over the rest: denoised less raw (dB)",
+            "A frame's strongest eighth of the spectrum over the rest: denoised minus raw (dB)",
             Estimate.mean(found["sharpening"], found["blocks"]),
             low=0,
         ),
     ] + [
         Claim(
             statement,
-            f"{measure}: target less clutter",
+            f"{measure}: target minus clutter",
             Estimate.mean(found[key][::2] - found[key][1::2], pairs),
             low=0,
         ).unless(given)
@@ -122,15 +122,18 @@ def radar_atoms(setup: Setup) -> Steps[Outcome]:
             ("They have greater amplitudes", "Sum of amplitudes", "amplitude"),
         )
     ]
-    atoms = atoms[np.argsort(spectra(atoms).argmax(axis=1))]
     power = decibels(spectra(found["examples"])).swapaxes(2, 3)
-    charts = [
-        Maps(
+    charts: list[Chart] = [
+        Curves(
             "Figure 4.13",
-            "The cognit's atoms, one a row, in order of Doppler. Slow ones lie near the middle.",
+            "Four of the cognit's atoms, spread over its range of Doppler.",
+            "Time (pulses)",
+            np.arange(WIDTH),
             "Amplitude",
-            {"": {"Real part": atoms.real, "Imaginary part": atoms.imag}},
-            ("Time (pulses)", "Atom"),
+            {
+                f"Atom {k}": {"Real part": atoms[k].real, "Imaginary part": atoms[k].imag}
+                for k in np.argsort(spectra(atoms).argmax(axis=1))[12::25]
+            },
         ),
         Maps(
             "Figure 4.14",
@@ -165,7 +168,7 @@ def radar_smoothness(setup: Setup) -> Steps[Outcome]:
     claims = [
         Claim(
             f"{name}: the cognit's codes have less power at high frequencies",
-            f"Power above {setup.seas.prf / 4:g} Hz: cognit less sparse coding (dB)",
+            f"Power above {setup.seas.prf / 4:g} Hz: cognit minus sparse coding (dB)",
             Estimate.mean((fast[1] - fast[0])[rows], found["blocks"][rows]),
             high=0,
         )

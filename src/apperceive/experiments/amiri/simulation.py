@@ -5,7 +5,7 @@ import numpy as np
 from apperceive.experiments import gabor
 from apperceive.experiments.design import Setup, Steps, experiment
 from apperceive.reports.reproduction import Outcome
-from apperceive.reports.reproduction_charts import Curves, Maps, along
+from apperceive.reports.reproduction_charts import Chart, Curves, Maps, along
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.signals import Cognit
 from apperceive.sparse import conformity, mutual_coherence
@@ -33,6 +33,7 @@ def recover_codes(rng: np.random.Generator) -> dict[str, Array]:
                 "code": ((codes - run.codes) ** 2).sum(axis=2),
                 "frame": (((codes - run.codes) @ atoms) ** 2).sum(axis=2),
                 "active": np.count_nonzero(codes, axis=2),
+                "idle": (abs(codes) * (run.codes == 0)).sum(axis=2),
                 "change": (np.diff(codes, axis=1) ** 2).sum(axis=2),
                 "coherence": mutual_coherence(atoms),
             }
@@ -54,7 +55,7 @@ def _recovered(setup: Setup) -> Steps[tuple[dict[str, Array], str]]:
 
 def _gain(statement: str, measure: str, values: Array) -> Claim:
     less = (values[:, 1] - values[:, 0]).mean(axis=1)
-    return Claim(statement, f"{measure}: cognit less sparse coding", Estimate.mean(less), high=0)
+    return Claim(statement, f"{measure}: cognit minus sparse coding", Estimate.mean(less), high=0)
 
 
 @experiment("amiri", "4.5", "Recovering codes with attention")
@@ -81,7 +82,8 @@ def code_stability(setup: Setup) -> Steps[Outcome]:
     found, method = yield from _recovered(setup)
     claims = [
         _gain("The cognit's codes are more stable", "Squared change a frame", found["change"]),
-        _gain("They are sparser", "Atoms in use", found["active"]),
+        _gain("They are sparser in amplitude", "Sum over wrong atoms", found["idle"]),
+        _gain("They are sparser in number", "Atoms in use", found["active"]),
     ]
     codes = abs(found["example"][0]).swapaxes(1, 2)
     rows = {"": dict(zip(["Original", *METHODS.values()], codes, strict=True))}
@@ -103,8 +105,8 @@ def learn_atoms(n_epochs: int, batch: int, rng: np.random.Generator) -> dict[str
                 learnt[k] = learnt[0]
                 continue
             cognit = Cognit(learnt[k], None, kind, _LEARNING_ALPHA, *_NOISES, n_jobs=1)
-            codes = np.vstack(cognit.fit_transform(frames))
-            step = codes.T @ (np.vstack(frames) - codes @ learnt[k]) / len(codes)
+            codes = cognit.fit_transform(frames).reshape(-1, len(original))
+            step = codes.T @ (frames.reshape(len(codes), -1) - codes @ learnt[k]) / len(codes)
             atoms = learnt[k] + _LEARNING_RATE * step
             learnt[k] = atoms / np.linalg.norm(atoms, axis=1, keepdims=True)
         if epoch % (n_epochs // _N_CHECKS) == 0:
@@ -133,7 +135,9 @@ def dictionary_learning(setup: Setup) -> Steps[Outcome]:
     gain = Estimate.mean(final[:, 1] - final[:, 0])
     near = "Atoms with over 99% conformity (%)"
     claims = [
-        Claim("The cognit learns better", f"{measure}: cognit less sparse coding", gain, 7.5, low=0)
+        Claim(
+            "The cognit learns better", f"{measure}: cognit minus sparse coding", gain, 7.5, low=0
+        )
     ] + [
         Claim(statement, what, Estimate.mean(values).within(0, 100), thesis, obstacle=_UNSTATED)
         for statement, what, values, thesis in (
@@ -153,7 +157,7 @@ def dictionary_learning(setup: Setup) -> Steps[Outcome]:
     epochs = np.arange(1, _N_CHECKS + 1) * (n_epochs // _N_CHECKS)
     order = np.argsort(abs(runs[0]["atoms"][0]).argmax(axis=1))
     atoms = dict(zip(["Original", *METHODS.values()], runs[0]["atoms"][:, order], strict=True))
-    charts = [
+    charts: list[Chart] = [
         Curves("Figure 4.7", "100% is a perfect match.", "Epoch", epochs, measure, {"": curves}),
         Maps(
             "Figure 4.8",

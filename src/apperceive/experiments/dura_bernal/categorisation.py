@@ -85,7 +85,7 @@ def _states(setup: Setup, layer: str, best: int, counts: Sequence[int]) -> Steps
     )
     right = {count: each[_ALL] for count, each in zip(counts, results, strict=True)}
     claims = [
-        _lead(f"About {best} states beat {word}", f"{best} less {n}", right[best], right[n])
+        _lead(f"About {best} states beat {word}", f"{best} minus {n}", right[best], right[n])
         for word, n in (("fewer", counts[0]), ("more", counts[-1]))
     ]
     chart = Curves(
@@ -121,7 +121,7 @@ def sparse_weights(setup: Setup) -> Steps[Outcome]:
     claims = [
         _lead(
             f"At size {size}, its best of {best} beats dense weights",
-            f"{best} less {counts[-1]}",
+            f"{best} minus {counts[-1]}",
             by_size[size][counts.index(best)],
             by_size[size][-1],
         )
@@ -143,9 +143,9 @@ def prototype_sizes(setup: Setup) -> Steps[Outcome]:
     (right,), data = yield from _tested(setup, [network(setup)], 20)
     small, large, best = right[0], right[3], int(right[:_ALL].mean(axis=(1, 2)).argmax())
     claims = [
-        _lead("The smallest suits occlusion", "size 4 less 16", small[1], large[1]),
-        _lead("Larger ones suit changes of scale", "size 16 less 4", large[3:], small[3:]),
-        _lead("Their mean does best", f"all less size {SIZES[best]}", right[_ALL], right[best]),
+        _lead("The smallest suits occlusion", "size 4 minus 16", small[1], large[1]),
+        _lead("Larger ones suit changes of scale", "size 16 minus 4", large[3:], small[3:]),
+        _lead("Their mean does best", f"all minus size {SIZES[best]}", right[_ALL], right[best]),
     ]
     series = dict(zip([*(f"Size {n}" for n in SIZES), "All"], map(_bars, right), strict=True))
     chart = Bars("Figure 5.16", "Each size has the thesis's best sparsity.", _RIGHT, series)
@@ -167,15 +167,15 @@ def rival_models(setup: Setup) -> Steps[Outcome]:
     right = [each[_ALL] for each in results]
     plain, alternative, deep, hmax, _ = right
     claims = [
-        _lead("HMAX beats the three-level network", "HMAX less that", hmax, plain),
-        _lead("But their results are similar", "HMAX less that", hmax, plain, low=-15, high=15),
+        _lead("HMAX beats the three-level network", "HMAX minus that", hmax, plain),
+        _lead("But their results are similar", "HMAX minus that", hmax, plain, low=-15, high=15),
         _lead(
             "The alternative architecture helps with translation",
-            "alternative less three-level",
+            "alternative minus three-level",
             alternative[2],
             plain[2],
         ),
-        _lead("Four levels do poorly", "three less four, on normal images", plain[0], deep[0]),
+        _lead("Four levels do poorly", "three minus four, on normal images", plain[0], deep[0]),
     ]
     caption = "The thesis's HTM network came from a closed toolkit, and is left out."
     chart = Bars("Figure 5.17", caption, _RIGHT, dict(zip(models, map(_bars, right), strict=True)))

@@ -14,6 +14,7 @@ from apperceive.experiments.dura_bernal.models import (
     kanizsa_squares,
     learning,
     network,
+    sampled,
 )
 from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_charts import Curves, Maps
@@ -37,6 +38,7 @@ class Case:
     size: int = 4
     schedule: str = "upward"
     variant: str = "thesis"
+    is_sampled: bool = False
 
 
 def _on_pixels(response: Response) -> tuple[Array, Array]:
@@ -51,19 +53,19 @@ def feed_back(model: BayesianHMAX, case: Case, count: int, seed: int) -> dict[st
     indices = []
     for figure in kanizsa_squares(count, seed, **_INPUTS.get(case.image, {}))[::-1]:
         square = model.feedforward(figure.real)
-        clamps: dict[str, Any] = {}
+        options: dict[str, Any] = {"sampling": sampled()} if case.is_sampled else {}
         if case.clamped == "π of S2":
-            clamps["clamp_pi"] = {"S2": square["S2"].belief}
+            options["clamp_pi"] = {"S2": square["S2"].belief}
         elif case.clamped:
             held = "square" if case.clamped == "S3" else square[case.clamped].belief
-            clamps["clamp"] = {case.clamped: held}
+            options["clamp"] = {case.clamped: held}
         steps = model.propagate(
             None if case.image == "Blank" else figure,
             case.n_steps,
             schedule=case.schedule,
             accumulate=True,
             sizes=case.size,
-            **clamps,
+            **options,
         )
         beliefs, real = np.array(list(map(_on_pixels, steps))), _on_pixels(square)
         indices.append(
@@ -92,10 +94,10 @@ def _run(setup: Setup, cases: Mapping[str, Case]) -> Steps[Results]:
 def _outcome(setup: Setup, lead: str, claims: list[Claim], *charts: Curves | Maps) -> Outcome:
     method = (
         f"{lead} The network is the alternative architecture as the thesis has it, with beliefs "
-        "that accumulate (equation 4.12), exact messages, and S2 of size 4 unless stated. The "
+        "that accumulate (equation 4.12), and unless stated, exact messages and S2 of size 4. The "
         "contour index is the belief in the gaps over that in a real square's sides; the gain is "
         f"what the clamp adds to it. Intervals are over {setup.size(3, 12)} places of the figure. "
-        "Our default network is shown beside it, and is not judged."
+        "Where our default network is shown, it is not judged."
     )
     return Outcome(method, setup.shapes.description, claims, charts)
 
@@ -107,7 +109,9 @@ def _appears(statement: str, found: dict[str, Array], layer: str = "S1") -> Clai
 
 def _grows(found: dict[str, Array], since: int) -> Claim:
     rise = Estimate.mean(found["gain"][:, -1, 1] - found["gain"][:, since - 1, 1])
-    return Claim("It strengthens over time", f"C1's gain: last step less step {since}", rise, low=0)
+    return Claim(
+        "It strengthens over time", f"C1's gain: last step minus step {since}", rise, low=0
+    )
 
 
 def _with_default(case: Case, name: str = "The thesis's network") -> dict[str, Case]:
@@ -222,7 +226,7 @@ def update_schedules(setup: Setup) -> Steps[Outcome]:
     claims = [
         Claim(
             f"The {name} schedule gives a result like the complete one's",
-            f"C1's contour index: {name} less complete",
+            f"C1's contour index: {name} minus complete",
             Estimate.mean(final[name] - final["complete"]),
             low=-0.25,
             high=0.25,
@@ -236,7 +240,10 @@ def update_schedules(setup: Setup) -> Steps[Outcome]:
 @experiment("dura", "5.30 5.31", "Feedback from C2 and from S3")
 def from_the_top(setup: Setup) -> Steps[Outcome]:
     """Clamp C2 to its response to a square, or S3 to the square itself."""
-    cases = {"C2": Case("C2"), "S3": Case("S3", 3, schedule="up-down")}
+    cases = {
+        "C2": Case("C2", is_sampled=True),
+        "S3": Case("S3", 3, schedule="up-down", is_sampled=True),
+    }
     defaults = {f"{name}, our default": replace(c, variant="default") for name, c in cases.items()}
     found = yield from _run(setup, cases | defaults)
     claims = [
@@ -244,5 +251,8 @@ def from_the_top(setup: Setup) -> Steps[Outcome]:
         for source in cases
         for layer in _LAYERS[::-1]
     ]
-    lead = "C2 is clamped to its response to a square, or S3 to the square's own states."
+    lead = (
+        "C2 is clamped to its response to a square, or S3 to the square's own states. Messages "
+        "from C2 and S2 are sampled as in the thesis."
+    )
     return _outcome(setup, lead, claims, _last_maps("Figures 5.30 and 5.31", found))

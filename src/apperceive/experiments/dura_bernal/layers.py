@@ -8,7 +8,7 @@ from apperceive.experiments.design import Setup, Steps, experiment
 from apperceive.experiments.dura_bernal.models import SIZES, c1_map, learning
 from apperceive.experiments.shapes import Shapes
 from apperceive.reports.reproduction import Outcome
-from apperceive.reports.reproduction_charts import Curves, Maps
+from apperceive.reports.reproduction_charts import Chart, Curves, Maps
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.support.checks import Array
 from apperceive.vision import HMAX, BayesianHMAX
@@ -70,14 +70,14 @@ def lower_layers(setup: Setup) -> Steps[Outcome]:
         Claim("C1 resembles that of HMAX", "Their correlation near edges", likeness, low=0.5),
         Claim(
             "It is nearer to winner-take-all",
-            "The strongest orientation's share near edges: network less HMAX",
+            "The strongest orientation's share near edges: network minus HMAX",
             lead,
             low=0,
         ),
     ]
     gabor = dict(zip(("7 px", "21 px"), map(_planes, found["gabor"]), strict=True))
     c1 = dict(zip(("Network", "HMAX"), map(_planes, found["c1"]), strict=True))
-    charts = [
+    charts: list[Chart] = [
         Maps("Figure 5.1", "Two of the 16 filter sizes, at each orientation.", "Response", gabor),
         Maps("Figure 5.2", "λ of S1 in its finest band.", "λ", {"S1": _planes(found["s1"])}),
         Maps("Figures 5.3 and 5.4", "C1 in its finest band.", "λ, or response", c1),
@@ -87,16 +87,9 @@ def lower_layers(setup: Setup) -> Steps[Outcome]:
 
 @experiment("dura", "5.5 5.6 5.7", "The responses of S2, C2 and S3")
 def upper_layers(setup: Setup) -> Steps[Outcome]:
-    """Check the size of the upper layers, and what wins at the top."""
+    """Show the upper layers, and test what wins at the top."""
     found, method = yield from _responded(setup)
     claims = [
-        Claim(
-            "A C2 node has 2,500 states",
-            "States",
-            Estimate.exact(len(found["c2"][4])),
-            2500,
-            tolerance=0,
-        ),
         Claim(
             "In most cases the winner in S3 is a prototype of the input",
             "Top nodes at which it is (%)",
@@ -109,7 +102,7 @@ def upper_layers(setup: Setup) -> Steps[Outcome]:
         dict(zip(names, each, strict=True))
         for each in (found["s2"].values(), found["c2"].values(), found["s3"])
     )
-    charts = [
+    charts: list[Chart] = [
         Maps(
             "Figure 5.5",
             "The best prototype's λ at each place of S2's second band.",

@@ -9,10 +9,15 @@ from apperceive.experiments.design import Setup
 from apperceive.experiments.shapes import Shapes
 from apperceive.support.checks import Array
 from apperceive.support.tasks import Task
-from apperceive.vision import Architecture, BayesianHMAX, Response, stimuli
+from apperceive.vision import Architecture, BayesianHMAX, Response, Sampling, stimuli
 
 ALTERNATIVE = Architecture.named("alternative")
 SIZES = ALTERNATIVE.s2.sizes
+
+
+def sampled(n_max: int = 4, k_max: int = 6) -> dict[str, Sampling]:
+    """Return the sampling of feedback from C2, as the captions of Figures 5.23 and 5.30 give it."""
+    return {"C2": Sampling(n_max=n_max, k_max=k_max), "S2": Sampling(n_max=4, k_max=4)}
 
 
 def network(

@@ -11,15 +11,16 @@ from apperceive.experiments.dura_bernal.models import (
     kanizsa_squares,
     learn,
     network,
+    sampled,
 )
 from apperceive.experiments.shapes import Shapes
 from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_charts import Curves, along
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.support.checks import Array
-from apperceive.vision import BayesianHMAX, Matching, Sampling
+from apperceive.vision import BayesianHMAX, Matching
 
-_SAMPLINGS = {"1 parent, 1 state": (1, 1), "4 parents, 6 states": (4, 6), "Exact": (None, None)}
+_SAMPLINGS = {"1 parent, 1 state": (1, 1), "2 and 3": (2, 3), "4 and 6": (4, 6)}
 _ERROR = "Mean absolute error of π in C1"
 
 
@@ -34,7 +35,7 @@ def redraw(model: BayesianHMAX, shapes: Shapes, count: int, seed: int) -> Array:
                 1,
                 schedule="up-down",
                 clamp={"C2": square["C2"].belief},
-                sampling=Sampling(n_max=n_max, k_max=k_max),
+                sampling=sampled(n_max, k_max),
             )
             errors.append(abs(c1_map(drawn, "prediction") - c1_map(square)).mean())
     return np.reshape(errors, (count, -1))
@@ -44,28 +45,37 @@ def redraw(model: BayesianHMAX, shapes: Shapes, count: int, seed: int) -> Array:
 def from_c2_alone(setup: Setup) -> Steps[Outcome]:
     """Vary the density of the feedback weights, the sampling, and the feedforward weights."""
     counts, n_squares = setup.size(((1, 8, 23), 3), ((1, 2, 4, 8, 16, 23), 12))
-    shared = {"shapes": setup.shapes.some(setup.size(10, 60)), "count": n_squares}
+    shapes = setup.shapes.some(setup.size(10, 60))
+    shared = {"shapes": shapes, "count": n_squares}
     tables = [
-        replace(ALTERNATIVE, s2=Matching((4,)), c2=replace(ALTERNATIVE.c2, **sparsity))
+        replace(
+            ALTERNATIVE,
+            s2=Matching((4,)),
+            c2=replace(ALTERNATIVE.c2, sparsity=up, feedback_sparsity=down),
+        )
         for up in (1, 2)
-        for sparsity in [{"sparsity": up, "feedback_sparsity": down} for down in counts]
+        for down in counts
     ]
     results = yield [
         setup.task("Redrawing", redraw, model=network(setup, each), seed=setup.seed, **shared)
         for each in tables
     ]
     errors = np.reshape(results, (2, len(counts), n_squares, -1)).transpose(2, 0, 3, 1)
-    sampled = errors[:, :, 1]  # (squares, feedforward weights, feedback weights)
+    most = errors[:, :, -1]  # (squares, feedforward weights, feedback weights)
     claims = [
         Claim(statement, f"{_ERROR}: {measure}", Estimate.mean(less.mean(axis=1)), high=0)
         for statement, measure, less in (
             (
                 "Denser feedback redraws better",
-                "23 weights less 1",
-                sampled[..., -1] - sampled[..., 0],
+                "23 weights minus 1",
+                most[..., -1] - most[..., 0],
             ),
-            ("So does more sampling", "4 and 6 less 1 and 1", (sampled - errors[:, :, 0])[..., -1]),
-            ("So do denser feedforward weights", "2 less 1", sampled[:, 1] - sampled[:, 0]),
+            (
+                "So does keeping more parents and states",
+                "4 and 6 minus 1 and 1",
+                (most - errors[:, :, 0])[..., -1],
+            ),
+            ("So do denser feedforward weights", "2 minus 1", most[:, 1] - most[:, 0]),
         )
     ]
     method = (
@@ -79,4 +89,4 @@ def from_c2_alone(setup: Setup) -> Steps[Outcome]:
     }
     x_label = "Non-zero feedback weights"
     chart = Curves("Figures 5.23 and 5.24", "Lower is better.", x_label, counts, _ERROR, panels)
-    return Outcome(method, shared["shapes"].description, claims, [chart])
+    return Outcome(method, shapes.description, claims, [chart])

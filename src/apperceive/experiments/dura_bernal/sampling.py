@@ -38,7 +38,7 @@ def _less(statement: str, measure: str, lower: Array, higher: Array) -> Claim:
 @experiment("dura", "4.13", "Multiplying only some λ messages")
 def fewer_children(setup: Setup) -> Steps[Outcome]:
     """Compare the product of the messages of highest variance with that of all."""
-    n_trials = setup.size(200, 500)
+    n_trials = 500
     found = yield [
         setup.task(f"Dropping children of {n}", drop_children, n_trials=n_trials, n_children=n)
         for n in _CHILDREN
@@ -46,12 +46,12 @@ def fewer_children(setup: Setup) -> Steps[Outcome]:
     few, _, many = found
     mean = np.mean(found, axis=0)
     claims = [
-        _less("More messages fit better", "80% kept less 20%", mean[:, 7], mean[:, 1]),
-        _less("A smaller N fits better", "N = 20 less N = 100, half kept", few[:, 4], many[:, 4]),
-        _less("Past some share it beats chance", "90% kept less a guess", mean[:, 8], mean[:, -1]),
+        _less("More messages fit better", "80% kept minus 20%", mean[:, 7], mean[:, 1]),
+        _less("A smaller N fits better", "N = 20 minus N = 100, half kept", few[:, 4], many[:, 4]),
+        _less("Past some share it beats chance", "90% kept minus a guess", mean[:, 8], mean[:, -1]),
     ]
     method = (
-        f"{n_trials} trials (the thesis has 500) of N messages over 100 states. It draws them from "
+        f"{n_trials} trials, as in the thesis, of N messages over 100 states. It draws them from "
         "a normal distribution that it does not specify; ours are the magnitudes of standard "
         "normal numbers. The package's models add logarithms, and need no such sampling."
     )
@@ -87,18 +87,16 @@ def drop_parents(rng: np.random.Generator) -> tuple[Array, float]:
 @experiment("dura", "4.17", "Listening to only some parents")
 def fewer_parents(setup: Setup) -> Steps[Outcome]:
     """Compare a belief from the likeliest states of some parents with the exact one."""
-    trials = yield [
-        setup.task(f"Dropping parents {k}", drop_parents) for k in range(setup.size(20, 50))
-    ]
+    trials = yield [setup.task(f"Dropping parents {k}", drop_parents) for k in range(50)]
     kl, chance = (np.array(each) for each in zip(*trials, strict=True))
     by_parents, by_states = kl.mean(axis=2), kl.mean(axis=1)
     claims = [
-        _less("More parents fit better", "six less one", by_parents[:, -1], by_parents[:, 0]),
-        _less("More states fit better", "19 less one", by_states[:, -1], by_states[:, 0]),
-        _less("Few are enough to beat chance", "two of each less a guess", kl[:, 1, 1], chance),
+        _less("More parents fit better", "six minus one", by_parents[:, -1], by_parents[:, 0]),
+        _less("More states fit better", "19 minus one", by_states[:, -1], by_states[:, 0]),
+        _less("Few are enough to beat chance", "two of each minus a guess", kl[:, 1, 1], chance),
     ]
     method = (
-        f"{len(trials)} trials (the thesis has 50) of a node of 10 states under 6 parents of 20, "
+        f"{len(trials)} trials, as in the thesis, of a node of 10 states under 6 parents of 20, "
         "with a weighted-sum table. The package's models compute such messages exactly, in time "
         "linear in the parents."
     )

@@ -1,6 +1,7 @@
 """Sections 5.2.6 and 5.3: what the top layer makes of a Kanizsa square, and of a prior."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from apperceive.experiments.dura_bernal.models import (
 )
 from apperceive.experiments.shapes import Shapes
 from apperceive.reports.reproduction import Outcome
-from apperceive.reports.reproduction_charts import Bars, Maps
+from apperceive.reports.reproduction_charts import Bars, Chart, Maps
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.support.checks import Array
 from apperceive.vision import BayesianHMAX, Pooling, stimuli
@@ -84,10 +85,10 @@ def rank_of_the_square(setup: Setup) -> Steps[Outcome]:
 def prime(model: BayesianHMAX, count: int, rng: np.random.Generator) -> dict[str, Array]:
     """Return the probabilities of all classes, (scenes, flat or biased prior, classes)."""
     scenes = [
-        stimuli.overlay(stimuli.shape("dog"), stimuli.shape("lamp", size, centre=(x, y)))
-        for size, x, y in rng.uniform([75, 60, 60], [100, 100, 100], (count, 3))
+        stimuli.overlay(stimuli.shape("lamp"), stimuli.shape("dog", size, centre=(x, y)))
+        for size, x, y in rng.uniform([60, 65, 65], [90, 95, 95], (count, 3))
     ]
-    priors = None, dict.fromkeys(_ANIMALS, 2)
+    priors: tuple[Any, ...] = None, dict.fromkeys(_ANIMALS, 2)
     found = [[[*model.feedforward(s, p).probabilities.values()] for p in priors] for s in scenes]
     return {"probabilities": np.array(found), "scenes": np.array(scenes[:4])}
 
@@ -95,7 +96,7 @@ def prime(model: BayesianHMAX, count: int, rng: np.random.Generator) -> dict[str
 @experiment("dura", "5.33", "Priming the top layer")
 def priming(setup: Setup) -> Steps[Outcome]:
     """Double the prior of the animals, where a lamp hides part of a dog."""
-    shapes, count = Shapes(), setup.size(30, 300)
+    shapes, count = Shapes(), setup.size(60, 300)
     (model,) = yield [learning(setup, shapes=shapes)]
     (found,) = yield [setup.task("Priming", prime, model=model, count=count)]
     flat, biased = model.classes_[found["probabilities"].argmax(axis=2)].T
@@ -113,12 +114,12 @@ def priming(setup: Setup) -> Steps[Outcome]:
         for title, named in (("Flat prior", flat), ("Animals doubled", biased))
     }
     scenes = {"": {f"Scene {k}": 1 - scene for k, scene in enumerate(found["scenes"], 1)}}
-    charts = [
+    charts: list[Chart] = [
         Maps("Inputs", "The first few scenes.", "Ink", scenes),
         Bars("Figure 5.33", "What the top layer names.", "Scenes (%)", winners),
     ]
     method = (
-        f"The thesis shows one scene. In ours, a lamp of random size and place covers a dog, "
+        f"The thesis shows one scene. In ours, a lamp covers a dog of random size and place, "
         f"{count} times. This needs those two shapes, so it always uses the built-in ones."
     )
     return Outcome(method, shapes.description, claims, charts)

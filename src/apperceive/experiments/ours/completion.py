@@ -63,7 +63,7 @@ def without_clamping(setup: Setup) -> Steps[Outcome]:
         named, gain = Estimate.percent(each["first"]), Estimate.mean(each["index"] - each["seen"])
         claims += [
             Claim(f"The {figure} is seen", "Scenes in which it ranks first (%)", named, low=50),
-            Claim("Feedback supplies its sides", f"{_INDEX}: after less before", gain, low=0.5),
+            Claim("Feedback supplies its sides", f"{_INDEX}: after minus before", gain, low=0.5),
         ]
     return Outcome(method, setup.shapes.description, claims, [_gallery(found)])
 
@@ -82,7 +82,7 @@ def controls(setup: Setup) -> Steps[Outcome]:
         Claim("Inducers turned outwards give no square", _INDEX, index["Turned 180°"], high=0.1),
         Claim("Nor a triangle", _INDEX, index["Triangle, 180°"], high=0.1),
         Claim("Neither figure is named", "Scenes in which it ranks first (%)", named, high=15),
-        Claim("A turn of 20° weakens the contour", f"{_INDEX}: turned less aligned", fall, high=0),
+        Claim("A turn of 20° weakens the contour", f"{_INDEX}: turned minus aligned", fall, high=0),
         Claim(
             "Aligned crosses, in which people see little illusion",
             _INDEX,

@@ -8,11 +8,11 @@ from apperceive import radar
 from apperceive.experiments.design import Setup, Steps, experiment
 from apperceive.experiments.seas import Seas
 from apperceive.reports.reproduction import Outcome
-from apperceive.reports.reproduction_charts import Bars, Curves
+from apperceive.reports.reproduction_charts import Bars, Chart, Curves
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.support.checks import Array
 
-_PFA, _SCRS = 1e-2, np.arange(-40, 11, 10)
+_PFA, _SCRS = 1e-2, range(-30, 11, 5)
 
 
 def _detector(method: str) -> str | radar.Detector:
@@ -27,7 +27,7 @@ def rates(seas: Seas, method: str, rng: np.random.Generator) -> list[Estimate]:
         recordings, truth, method=_detector(method), pfa=_PFA, split="none", random_state=rng
     ).pooled
     shares = 100 * np.array([astuple(found.detection_rate), astuple(found.false_alarm_rate)])
-    return [Estimate(*share, len(truth)) for share in shares.tolist()]
+    return [Estimate(value, low, high, len(truth)) for value, low, high in shares.tolist()]
 
 
 def sensitivity(seas: Seas, method: str, seed: int) -> Array:
@@ -69,7 +69,7 @@ def without_labels(setup: Setup) -> Steps[Outcome]:
         ),
         Claim(
             "It finds weaker targets than the classic detectors",
-            f"Added targets detected, over all powers: bayes less {methods[rival]} (points)",
+            f"Added targets detected, over all powers: bayes minus {methods[rival]} (points)",
             Estimate.mean(means[0] - means[rival]),
             low=0,
         ),
@@ -80,7 +80,7 @@ def without_labels(setup: Setup) -> Steps[Outcome]:
         "thresholds from the first half of that bin."
     )
     series = {"Of targets": hits, "Of clutter": alarms}
-    charts = [
+    charts: list[Chart] = [
         Bars(
             "The recordings as they are",
             "A good detector flags nearly all of a target's frames, and 1% of the clutter's.",
