@@ -21,6 +21,7 @@ from benchmarks.inputs import DATA
 from benchmarks.measure import row, table
 
 PRF, PFA = 1000, 1e-2
+FIRST_SEED = 2000  # No seed from here on was used in tuning.
 CLUTTER = (
     "hi.zip",
     "lo.zip",
@@ -49,17 +50,33 @@ def flagged(samples, method="bayes", pfa=PFA):
 def series_table(series, pairs):
     columns = ("Alone", "In its pair", "Shifted 137 Hz", "Alone, pfa 1e-3", "ca-cfar alone")
     table("Radar: frames flagged at pfa 1e-2 (%)", "Series", *columns)
+    shares = {}
     for name, x in series.items():
-        pair = pairs.get(name[:3])
-        paired = "" if pair is None else f"{flagged(pair)[int(name in CLUTTER)]:.1f}"
+        paired = flagged(pairs[name[:3]])[int(name in CLUTTER)] if name[:3] in pairs else np.nan
         shifted = correct(x) * np.exp(2j * np.pi * 0.137 * np.arange(len(x)))[:, None]
         others = (flagged(shifted), flagged(x, pfa=1e-3), flagged(x, "ca-cfar"))
-        row(name, f"{flagged(x)[0]:.1f}", paired, *(f"{share[0]:.1f}" for share in others))
+        shares[name] = np.r_[flagged(x), paired, *others]
+    shares["Clutter, pooled"] = np.nanmean([shares[name] for name in CLUTTER], axis=0)
+    for name, cells in shares.items():
+        row(name, *(f"{share:.1f}".replace("nan", "") for share in cells))
 
 
-def pairs_table(pairs):
-    columns = ("Missed, own threshold", "Missed, split by time", "Five-bin error")
-    table("Radar: the pairs #30 / #40 (%)", "Detector", *columns, "False alarms, split by time")
+def invariance_table(pairs):
+    table("Radar: decisions that change on the pairs", "Change", "Changed", "Of")
+    changes = {
+        "Scaled by 1e-6": lambda x: detect(1e-6 * x, PRF, PFA).detected,
+        "Conjugated": lambda x: detect(x.conj(), PRF, PFA).detected,
+        "Bins reversed": lambda x: detect(x[:, ::-1], PRF, PFA).detected[:, ::-1],
+    }
+    usual = [detect(x, PRF, PFA).detected for x in pairs.values()]
+    for name, change in changes.items():
+        differs = np.not_equal([change(x) for x in pairs.values()], usual)
+        row(name, differs.sum(), f"{differs.size:,}")
+
+
+def pairs_table(pairs, title=""):
+    columns = ("Missed at 1% false alarms", "Missed, split by time", "Five-bin error")
+    table(f"Radar: the pairs #30 / #40{title} (%)", "Detector", *columns, "False alarms, split")
     recordings = [Recording(x, PRF, name=name) for name, x in pairs.items()]
     truth = [Sighting(name, 0) for name in pairs]
     for name, detector in DETECTORS.items():
@@ -68,7 +85,7 @@ def pairs_table(pairs):
             for kind in ("none", "time")
         )
         cells = [
-            [1 - each.detection_rate.value for each in own],
+            [1 - each.roc.at(PFA) for each in own],
             [1 - each.detection_rate.value for each in split],
             [each.five_bin_error.value for each in split],
             [each.false_alarm_rate.value for each in split],
@@ -76,21 +93,28 @@ def pairs_table(pairs):
         row(name, *(" / ".join(f"{100 * share:.1f}" for share in cell) for cell in cells))
 
 
+def roughened(pair):
+    """Add to both bins the pair's own clutter, 10 dB stronger and from half a recording later."""
+    x = correct(pair)
+    return x + 10**0.5 * np.roll(x[:, 1:], len(x) // 2, axis=0)
+
+
 def sensitivity_table(series):
+    """Each series is given twice over, so that every detector has exactly 1% false alarms."""
     columns = [
         f"{kind}, {place}" for kind in ("Bobbing", "Steady") for place in ("inside", "outside")
     ]
     title = "Radar: ratio for 90% detection, mean over the clutter series (dB)"
     table(title, "Detector", *columns, "False alarms (%)")
+    seas = [np.tile(series[name], (2, 1)) for name in CLUTTER]
     for name, detector in DETECTORS.items():
+        settings = {"method": detector, "scrs_db": range(-54, 23, 4)}
         results = [
             [
-                measure_sensitivity(
-                    series[sea], PRF, PFA, method=detector, target=target, scrs_db=range(-50, 31, 4)
-                )
+                measure_sensitivity(x, PRF, PFA, target=target, random_state=seed, **settings)
                 for target in (Target(), Target(bob=0))
             ]
-            for sea in CLUTTER
+            for seed, x in enumerate(seas, FIRST_SEED)
         ]
         needed = np.mean([[each.needed() for each in pair] for pair in results], axis=0).ravel()
         alarms = np.mean([pair[0].false_alarm_rate.value for pair in results])
@@ -106,7 +130,9 @@ def main():
         name[:3]: np.hstack([series[name], series[name.replace("07", "14")]]) for name in TARGETS
     }
     series_table(series, pairs)
+    invariance_table(pairs)
     pairs_table(pairs)
+    pairs_table({name: roughened(x) for name, x in pairs.items()}, " in a sea 10 dB stronger")
     sensitivity_table(series)
 
 

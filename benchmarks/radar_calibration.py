@@ -12,6 +12,7 @@ from apperceive.radar import SEAS, detect, simulate
 from benchmarks.measure import row, table
 
 RATES = (1e-2, 1e-3, 1e-4)
+RADARS = ((200, 9.39e9), (500, 3e9), (2500, 35e9))
 FIRST_SEED = 2000  # No seed from here on was used in tuning.
 
 
@@ -41,6 +42,10 @@ def main(n_scenes=20):
     table("Radar: false alarms over those asked for (separate alarms)", "Sea", "Frames", *RATES)
     for sea in [*SEAS, "random"]:
         report(sea, *calibration(sea, n_scenes))
+    table("Radar: the same on random seas, for other radars", "Radar", "Frames", *RATES)
+    for prf, carrier in RADARS:
+        counts = calibration("random", n_scenes // 4 + 1, prf=prf, carrier=carrier)
+        report(f"{prf} Hz, {carrier / 1e9:g} GHz", *counts)
 
 
 if __name__ == "__main__":

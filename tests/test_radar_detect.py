@@ -62,7 +62,20 @@ def test_false_alarms_come_at_the_rate_asked_for(kind):
 
 def test_a_very_narrow_sea_is_known_by_its_being_in_every_bin():
     glassy = Sea(30, 20, -15, width=2.5, wander=0, spike_rate=0)
-    assert share(sea(glassy, duration=60, n_bins=6)).mean() < 0.03
+    x = sea(glassy, duration=60, n_bins=6).samples
+    assert share(x, 1000).mean() < 0.04 < 0.2 < np.mean([share(one, 1000) for one in x.T])
+
+
+def test_a_glassy_sea_that_wanders_is_not_a_target_but_hides_no_strong_one():
+    glassy = Sea(30, 20, 12, width=1, wander=3, spike_rate=0)
+    flagged = share(sea(glassy, float_at(4, 10), n_bins=9))
+    assert np.delete(flagged, 4).mean() < 0.03 < 0.9 < flagged[4]
+
+
+@pytest.mark.parametrize(("step_db", "step_hz"), [(0, 90), (4, 0)])
+def test_targets_in_every_bin_are_not_a_calm_sea(step_db, step_hz):
+    targets = [float_at(k, k * step_db, doppler=k * step_hz - 300) for k in range(7)]
+    assert share(sea("moderate", *targets, duration=15, n_bins=7)).min() > 0.9
 
 
 def test_an_error_in_the_dc_level_is_not_a_line():
@@ -83,6 +96,19 @@ def test_a_steady_target_is_found_alone(hertz, amplitude):
     found = detect(CLUTTER + tone(hertz, amplitude), 1000, 1e-2)
     assert found.detected.mean() > 0.95
     assert np.median(found.tracks[0].doppler) == pytest.approx(hertz, abs=1)
+
+
+@pytest.mark.parametrize("rate", [1, 3, 10, 60])
+def test_a_strong_target_is_found_at_any_acceleration(rate):
+    echo = 10 * np.exp(2j * np.pi * (rate * TIMES / 2 - 400) * TIMES)
+    assert share(CLUTTER + echo, 1000) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_strong_target_is_not_taken_for_its_mirror_image(seed):
+    target = float_at(0, 20, doppler=-200, bob=0, start=10)
+    found = detect(sea("moderate", target, random_state=seed))
+    assert np.mean(abs(found.doppler[found.times > 11] + 200) < 5) > 0.98
 
 
 def test_tracks_follow_targets_across_bins():
@@ -155,6 +181,13 @@ def test_a_stream_gives_the_same_frames_whatever_its_chunks(found, seed):
     assert_array_equal(np.concatenate(pieces), found.tracks[0].times)
     with pytest.raises(ValueError, match="has finished"):
         stream.push(SCENE.samples)
+
+
+def test_a_stream_discounts_a_calm_sea_as_detect_does():
+    x = sea(Sea(30, 20, 12, width=2, wander=4), duration=25, n_bins=6).samples
+    stream = DetectionStream(1000)
+    parts = [*map(stream.push, np.array_split(x, 37)), stream.finish()]
+    assert_allclose(np.vstack([part.scores for part in parts]), detect(x, 1000).scores, atol=0.01)
 
 
 def test_a_stream_keeps_up_in_constant_memory():

@@ -119,6 +119,20 @@ def test_text_columns_pair_by_name_or_when_told():
         read_recording("b.txt")
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "# fs = 10 MHz\n# PRF = 2 kHz\n# carrier = 9.39 GHz",
+        "PRI (us),500\nRF frequency (MHz),9390",
+        "% pri: 0.5 ms\n% fc 9.39e9",
+    ],
+)
+def test_text_states_its_prf_and_carrier_above_the_table(settings):
+    np.savetxt("a.csv", PAIRS[:, 0], "%d", ",", header=f"{settings}\nI,Q", comments="")
+    recording = read_recording("a.csv")
+    assert_allclose([recording.prf, recording.carrier], [2000, 9.39e9])
+
+
 def test_a_time_column_gives_the_prf_and_other_columns_are_left_out():
     table = np.c_[np.arange(300) / 400, PAIRS[:, 0], COUNTS[:, 1, 0, 0]]
     np.savetxt("a.csv", table, delimiter=",", header="time (s),I,Q,azimuth", comments="")

@@ -18,7 +18,7 @@ from apperceive.radar import (
     spectra,
 )
 from apperceive.radar.chirps import CHIRPS, dechirped_power
-from apperceive.radar.evidence import MOVING
+from apperceive.radar.evidence import MOVING, MOVING_LIKELIHOOD, STEADY_LIKELIHOOD
 from apperceive.radar.framing import frames_of, hann
 from apperceive.radar.seas import white_noise
 
@@ -93,7 +93,8 @@ def test_dechirping_by_convolution_matches_multiplying_by_the_chirp(rng, length)
     assert np.std(found - wanted) < 0.02 * wanted.mean()
 
 
-def test_the_line_filter_is_the_forward_algorithm(rng):
+@pytest.mark.parametrize("likelihood", [MOVING_LIKELIHOOD, STEADY_LIKELIHOOD])
+def test_the_line_filter_is_the_forward_algorithm(rng, likelihood):
     n_cells, ratios = 64, rng.exponential(3, (1, 12, 5, 64)).astype(np.float32)
     ignored = np.arange(n_cells)[None] < 5
     apart = (np.arange(n_cells) - np.arange(n_cells)[:, None] + 32) % n_cells - 32
@@ -102,13 +103,14 @@ def test_the_line_filter_is_the_forward_algorithm(rng):
     moves = np.einsum("cfg,cd,dgh->cfdh", drifts, MOVING.turns(), drifts).reshape(320, 320)
     moves = (1 - MOVING.restart) * moves + MOVING.restart / 320
     belief, wanted = np.full(320, 1 / 320), []
-    for u in np.where(ignored, line_filter.NEUTRAL, np.minimum(ratios[0], line_filter.CAP)):
-        belief = (
-            belief @ moves * (line_filter.HIDDEN + (1 + u.ravel() / 5) ** 4) / line_filter.LEVEL
-        )
+    for u in np.minimum(ratios[0], line_filter.CAP):
+        odds = line_filter.HIDDEN + (1 + u / likelihood.scale) ** likelihood.power
+        belief = belief @ moves * np.where(ignored, 1, odds / likelihood.level).ravel()
         wanted.append(np.log(belief.sum()))
         belief /= belief.sum()
-    evidence, _ = line_filter.LineFilter(MOVING, 1, n_cells)(ratios, ignored)
+    evidence, _ = line_filter.LineFilter(MOVING, likelihood, 1, n_cells)(
+        ratios, ratios[:, :, 0] ** 0, ignored
+    )
     assert_allclose(evidence[0], wanted, atol=2e-3)
 
 

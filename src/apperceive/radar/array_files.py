@@ -1,5 +1,6 @@
 """Recordings in NumPy, MATLAB and text files, on top of the readers of signal files."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import IO
@@ -8,15 +9,21 @@ import numpy as np
 
 from apperceive.radar.recording import Recording
 from apperceive.support.checks import Array
+from apperceive.support.signal_files.cells import to_number
 from apperceive.support.signal_files.channels import assemble, join_parts
-from apperceive.support.signal_files.names import iq_pairs, rate_key, words
+from apperceive.support.signal_files.names import iq_pairs, rate_key, time_unit, words
 from apperceive.support.signal_files.reading import LIST_VARIABLES
-from apperceive.support.signal_files.records import Layout, SignalFile, SignalFileError
+from apperceive.support.signal_files.records import Layout, SignalFile, SignalFileError, TextStyle
 from apperceive.support.signal_files.text_reader import read_text
 from apperceive.support.signal_files.variables import Variable, layout_of_variables
 
 _RANGES = {"range", "ranges", "rangem", "rangesm", "rangeaxis"}
 _CARRIERS = {"carrier", "carrierfrequency", "fc", "rffrequency", "centerfrequency", "centerfreq"}
+_CARRIERS |= {"carrierfreq", "centrefrequency"}
+_SETTING = re.compile(
+    r"\W*([a-z_ ()\[\]]+?)[\s:=,;|]+(\d[\d.,e+-]*?)\s*([kmg]?hz|[muµμ]?s)?[\s,;|]*", re.IGNORECASE
+)
+_HERTZ = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
 _POLAR = {"amplitude", "amp", "magnitude", "mag", "abs", "power", "phase", "angle", "db"}
 
 
@@ -40,15 +47,25 @@ def read_arrays(file: IO[bytes], suffix: str, variable: str | None, iq: bool | N
                 f"its {len(ranges)} ranges fit neither axis of its samples, {samples.shape}."
             )
         samples = samples.T
-    scalars = _scalars(signal.layout.variables)
-    prf = scalars.get("prf") or (1 / scalars["pri"] if "pri" in scalars else signal.sample_rate)
-    return Recording(samples, prf, _carrier(scalars), ranges)
+    scalars = {
+        name: float(value.item())
+        for name, value in signal.layout.variables.items()
+        if value.size == 1 and value.dtype.kind in "iuf"
+    }
+    return Recording(samples, *_prf_and_carrier(scalars, signal.sample_rate), ranges)
 
 
 def read_columns(file: IO[bytes], iq: bool | None, decimal: str | None) -> Recording:
     """Read a text table of I and Q columns, or of complex numbers."""
     signal = _complex_signal(read_text(file, decimal), iq)
-    return Recording(signal.samples, signal.sample_rate)
+    style, scalars = signal.layout.style, {}
+    assert isinstance(style, TextStyle)
+    for row in style.heading:
+        if setting := _SETTING.fullmatch(style.delimiter.join(row)):
+            name, number, unit = setting.groups("")
+            value = to_number(number, style.decimal if "," in number else ".")
+            scalars[f"{name} {unit}"] = (value or 0).real
+    return Recording(signal.samples, *_prf_and_carrier(scalars, signal.sample_rate))
 
 
 def _joined(variable: Variable) -> Variable:
@@ -82,18 +99,22 @@ def _complex_signal(layout: Layout, iq: bool | None) -> SignalFile:
     )
 
 
-def _scalars(variables: Mapping[str, Array]) -> dict[str, float]:
-    return {
-        rate_key(name): float(value.item())
-        for name, value in variables.items()
-        if value.size == 1 and value.dtype.kind in "iuf" and 0 < value.item() < np.inf
-    }
+def _prf_and_carrier(
+    scalars: Mapping[str, float], sample_rate: float | None
+) -> tuple[float | None, float | None]:
+    """Find both in Hz among numbers whose names may end in a unit, such as "PRI_us" or "fc (GHz)".
 
-
-def _carrier(scalars: Mapping[str, float]) -> float | None:
-    """Return the carrier in Hz. No radar's is under 1 MHz, so a small number is in MHz or GHz."""
-    for key, value in scalars.items():
-        if key in _CARRIERS or (key[:-1] in _CARRIERS and key[-1] in "mg"):
-            in_gigahertz = key[-1] == "g" or (key[-1] != "m" and value < 300)
-            return value * (1e9 if in_gigahertz else 1e6 if value < 1e6 else 1)
-    return None
+    A stated PRF comes before the sample rate, which may be that within a pulse.
+    """
+    prf, carrier = sample_rate, None
+    for name, value in scalars.items():
+        if not 0 < value < np.inf:
+            continue
+        *stem, unit = words(name.rpartition(".")[2].lower()) or [""]
+        factor = _HERTZ.get(unit) or time_unit(unit)
+        key = "".join(stem if factor else [*stem, unit])
+        if key in ("prf", "pri"):
+            prf = (value * (factor or 1)) ** (1 if key == "prf" else -1)
+        elif key in _CARRIERS:  # No radar's is under 1 MHz, so a small number is in MHz or GHz.
+            carrier = value * (factor or (1e9 if value < 300 else 1e6 if value < 1e6 else 1))
+    return prf, carrier

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from apperceive.radar.calm import CalmSeaDiscount
 from apperceive.radar.detector import MEMORY, Detector, Scores
 from apperceive.radar.engine import LEAST_STEPS, PERIOD, Engine
 from apperceive.radar.evidence import HOPS_PER_STEP, Evidence
@@ -92,6 +93,7 @@ class Scorer:
             raise ValueError(f"memory must be at most {longest:.3g} s; got {detector.memory}.")
         self.moving = Significance("moving", n_bins, frame, max(hops, 1), 1)
         self.steady = Significance("steady", n_bins, frame, max(hops, 1), HOPS_PER_STEP)
+        self.discount = CalmSeaDiscount(frame)
         self.start: Callable[[Array], Engine] = lambda x: Engine(x, frame, detector.n_jobs, tones)
         self.engine: Engine | None = None
         self.waiting: Array = np.empty((0, n_bins), np.complex64)
@@ -142,9 +144,10 @@ class Scorer:
         cycles = np.where(
             is_steady, self.steady_doppler.take(count), evidence.moving_doppler[:, :count]
         )
-        power = np.zeros(scores.shape)
+        power, echo = np.zeros((2, *scores.shape))
         pulses = np.ascontiguousarray(self.pulses.take(count * self.hop, self.hop))
-        _line_power(pulses, self.window, cycles, scores, power)
+        _line_power(pulses, self.window, cycles, scores, power, echo)
+        scores = self.discount(scores, cycles, power, echo)
         times = (self.n_frames + 1 + np.arange(count)) * self.hop / self.prf
         self.n_frames += count
         return Scores(times, scores.T, cycles.T * self.prf, power.T)
@@ -152,15 +155,19 @@ class Scorer:
 
 @kernel
 def _line_power(
-    pulses: Array, window: Array, cycles: Floats, scores: Floats, power: Floats
+    pulses: Array, window: Array, cycles: Floats, scores: Floats, power: Floats, echo: Floats
 ) -> None:
+    """Find the power at each frame's Doppler, and what it would be if it were the whole echo."""
     for index in range(len(pulses)):
         for frame in range(cycles.shape[1]):
             if scores[index, frame] > 1:  # The rest will not be in any track.
                 angle = -2 * np.pi * cycles[index, frame]
                 turn, phase, total = complex(np.cos(angle), np.sin(angle)), 1 + 0j, 0j
                 x = pulses[index, frame * len(window) // 2 :]
+                energy = 0.0
                 for t in range(len(window)):
+                    energy += window[t] * (x[t].real ** 2 + x[t].imag ** 2)
                     total += window[t] * x[t] * phase
                     phase *= turn
                 power[index, frame] = total.real**2 + total.imag**2
+                echo[index, frame] = energy * len(window) / 2

@@ -11,8 +11,8 @@ from apperceive.radar.spectra import MARGIN, work_space, wrap
 from apperceive.support.checks import Array
 from apperceive.support.jit import aligned_empty, kernel, routine
 
-# Cells a hop. At 256 pulses of 1 kHz a cell is 1.95 Hz, and these are 0, ±35 and ±70 Hz/s.
-CHIRPS = (-4.6, -2.3, 0.0, 2.3, 4.6)
+# Cells a hop. At 256 pulses of 1 kHz a cell is 1.95 Hz, and these are 0, ±40 and ±85 Hz/s.
+CHIRPS = (-5.6, -2.6, 0.0, 2.6, 5.6)
 _REACH = 4
 
 

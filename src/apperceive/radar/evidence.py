@@ -13,14 +13,15 @@ from apperceive.radar.chirps import CHIRPS, dechirped_power
 from apperceive.radar.correction import Imbalance, screen
 from apperceive.radar.framing import Average, Backlog, hann
 from apperceive.radar.interference import ToneWatch
-from apperceive.radar.line_filter import LineFilter, Motion
+from apperceive.radar.line_filter import Likelihood, LineFilter, Motion
 from apperceive.radar.spectra import contrast, padded_spectra, power_of, smooth
 from apperceive.radar.whitening import LOOK_AHEAD, Whitener, flattening_gains, sea_shapes
 from apperceive.support.checks import Array, Floats
 
 HOPS_PER_STEP = 4
-MOVING = Motion(CHIRPS, blur=0.55, restart=0.01, chirp_jitter=1.6)
+MOVING = Motion(CHIRPS, blur=0.45, restart=0.005, chirp_jitter=1.9)
 STEADY = Motion((0.0,), blur=0.6, restart=0.02)
+MOVING_LIKELIHOOD, STEADY_LIKELIHOOD = Likelihood(2, 4.0, 2.29), Likelihood(4, 5.0, 3.6)
 MOVING_NEIGHBOURS, STEADY_NEIGHBOURS = (3, 10), (3, 12)
 # Receivers have faint, drifting tones. A steady line must also clear this many times the noise.
 NOISE_MARGIN, _NOISE_BANDS = 2.0, 16
@@ -51,8 +52,8 @@ class BinGroup:
         self.long_window, self.window = hann(4 * frame), hann(frame)
         self.raw = Backlog(n_bins, np.complex64, 2 * frame)
         self.white = Backlog(n_bins, np.complex64, LOOK_AHEAD * frame // 2)
-        self.moving = LineFilter(MOVING, n_bins, 2 * frame)
-        self.steady = LineFilter(STEADY, n_bins, 8 * frame)
+        self.moving = LineFilter(MOVING, MOVING_LIKELIHOOD, n_bins, 2 * frame)
+        self.steady = LineFilter(STEADY, STEADY_LIKELIHOOD, n_bins, 8 * frame)
         self.tones = ToneWatch()
 
         screened, moments = self._screen(first[:, : first.shape[1] - first.shape[1] % (2 * frame)])
@@ -72,15 +73,19 @@ class BinGroup:
         imbalance = Imbalance.from_moments(self.receiver(moments))
         corrected = imbalance.undo(screened, self.scale, np.complex64).reshape(pulses.shape)
         self.raw.add(corrected)
-        spectra, power, ratios = self._long_frames(self.raw.take(pulses.shape[1], 2 * self.frame))
+        raw = self.raw.take(pulses.shape[1], 2 * self.frame)
+        spectra, power, ratios = self._long_frames(raw)
         # An error in the DC level is a thin line. Where one shows, take out the frame's own mean.
         share = np.clip(ratios[..., :1] / _DC_CONTRAST - 1, 0, 1)
         spectra[..., [0, 2, -2]] -= share * spectra[..., :1] * _HANN_SPECTRUM
-        self.white.add(self.whitener(spectra, power, shared))
-        moving = self.moving(self._chirp_contrasts(), ignored[0])
+        white = self.whitener(spectra, power, shared)
+        # In a gap, only the filter's ringing would be left, and it can look like a line.
+        white[raw[:, pulses.shape[1] - white.shape[1] : pulses.shape[1]] == 0] = 0
+        self.white.add(white)
+        moving = self.moving(*self._chirp_contrasts(), ignored[0])
         # A narrow sea stands out with its shoulders, where a line has none.
         ratios /= np.maximum(self.shoulders(smooth(ratios, _SHOULDERS)), 1, dtype=np.float32)
-        return Evidence(*moving, *self.steady(ratios[:, :, None], ignored[1]), corrected)
+        return Evidence(*moving, *self.steady(ratios[:, :, None], power, ignored[1]), corrected)
 
     def _screen(self, pulses: Array) -> tuple[Array, Floats]:
         """Return the steps and their moments. Quiet steps count most, as they show the DC best."""
@@ -97,9 +102,10 @@ class BinGroup:
         self.tones.add(ratios, power)
         return spectra, power, ratios
 
-    def _chirp_contrasts(self) -> Array:
+    def _chirp_contrasts(self) -> tuple[Array, Array]:
         hop, ahead = self.frame // 2, 2 * LOOK_AHEAD + 1
         n_frames = len(self.white) // hop - ahead
         spectra = padded_spectra(self.white.take(n_frames * hop, ahead * hop), self.window)
-        gains = flattening_gains(power_of(spectra))
-        return contrast(dechirped_power(spectra, LOOK_AHEAD, gains), *MOVING_NEIGHBOURS)
+        power = power_of(spectra)
+        flat = dechirped_power(spectra, LOOK_AHEAD, flattening_gains(power))
+        return contrast(flat, *MOVING_NEIGHBOURS), power[:, LOOK_AHEAD:-LOOK_AHEAD]

@@ -6,6 +6,7 @@ each cell, and the normaliser is the frame's evidence for a line against none.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,23 @@ from apperceive.radar.spectra import MARGIN, work_space, wrap
 from apperceive.support.checks import Array, Floats, for_kernel
 from apperceive.support.jit import kernel, routine
 
-# The likelihood ratio of a contrast U is (HIDDEN + (1 + U/5)⁴) / LEVEL. It is about 1 on average
-# in noise and at U = NEUTRAL. HIDDEN lets a line fade, and CAP bounds what one frame can prove.
-HIDDEN, LEVEL, NEUTRAL, CAP = 0.5, 3.6, 1.6, 40.0
+Pair = tuple[np.float32, np.float32]
+HIDDEN, CAP = 0.5, 40.0  # The first lets a line fade; the second bounds what one frame can prove.
 _TAPS = _MOST_CHIRPS = 5
 _FOCUSED, _NEARBY, _ELSEWHERE = 0.35, 8, 40  # A share of the belief, and cells.
 _STREAK, _CREDIT, _MOST_CREDIT = 0.6, 0.97, 4.0  # What each keeps of itself a frame, and nats.
+
+
+class Likelihood(NamedTuple):
+    """The likelihood ratio of a contrast U: (HIDDEN + (1 + U/scale)^power) / level.
+
+    It is about 1 on average in noise. The power is 2 or 4, and the lower favours faint lines that
+    last over brief bright ones.
+    """
+
+    power: int
+    scale: float
+    level: float
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,7 @@ class Motion:
     blur: float  # The standard deviation of the Doppler's jitter in half a hop.
     restart: float
     chirp_jitter: float = 1.0
-    chirp_memory: float = 0.85
+    chirp_memory: float = 0.72
 
     def drift(self) -> tuple[Array, Array]:
         """Return half a hop's move at each chirp: whole cells, and taps for what is left."""
@@ -47,27 +59,36 @@ class Motion:
 class LineFilter:
     """One filter for each of several bins."""
 
-    def __init__(self, motion: Motion, n_bins: int, n_cells: int) -> None:
+    def __init__(self, motion: Motion, likelihood: Likelihood, n_bins: int, n_cells: int) -> None:
         n_chirps = len(motion.chirps)
         arrivals = np.zeros((n_chirps, _MOST_CHIRPS), np.float32)
         arrivals[:, :n_chirps] = motion.turns().T
-        self.model = (*motion.drift(), arrivals, motion.restart)
+        self.model = (*motion.drift(), arrivals, motion.restart, *likelihood)
         self.beliefs = work_space(n_bins * n_chirps, n_cells).reshape(n_bins, n_chirps, -1)
         self.beliefs += 1 / (n_chirps * n_cells)
         self.totals = np.ones(n_bins)  # Of each belief, which is normalised as it is next used.
         self.held = np.zeros((n_bins, 4))  # See `_locate`.
 
-    def __call__(self, contrasts: Array, ignored: Array) -> tuple[Floats, Floats]:
+    def __call__(self, contrasts: Array, power: Array, ignored: Array) -> tuple[Floats, Floats]:
         """Return each frame's log evidence, and the line's Doppler in cycles a pulse.
 
-        `contrasts` is (n_bins, n_frames, n_chirps, n_cells). Cells that are set in `ignored`,
-        (n_bins, n_cells), give no evidence either way.
+        `contrasts` is (n_bins, n_frames, n_chirps, n_cells) and is overwritten; `power` lacks the
+        chirps. Cells that are set in `ignored`, (n_bins, n_cells), give no evidence either way.
         """
         n_bins, n_frames, _, n_cells = contrasts.shape
         evidence, places = np.empty((2, n_bins, n_frames))
         work, masks = work_space(_MOST_CHIRPS + 1, n_cells), for_kernel(ignored, np.float32)
         state = (self.beliefs, self.totals, self.held)
-        _follow(contrasts, masks, *self.model, *state, evidence, places, work)
+        _follow(
+            contrasts,
+            for_kernel(power, np.float32),
+            masks,
+            *self.model,
+            *state,
+            evidence,
+            places,
+            work,
+        )
         return evidence, (places / n_cells + 0.5) % 1 - 0.5
 
 
@@ -94,15 +115,37 @@ def _drift(source: Array, shift: int, taps: Array, target: Array) -> None:
 
 
 @routine
+def _dim(ratios: Array, power: Array, mask: Array) -> None:
+    """Dim what is far weaker than a line at the cap, such as its image or its harmonics.
+
+    These would reach the cap too, and the filter could follow any of them.
+    """
+    strongest = np.float32(0)
+    for row in ratios:
+        n_capped = np.int32(0)
+        for f in range(len(row)):
+            n_capped = np.int32(n_capped + (row[f] > np.float32(CAP)))
+        for f in range(len(row) if n_capped else 0):
+            if row[f] > CAP and not mask[f]:
+                strongest = max(strongest, power[f])
+    if strongest:
+        slope = np.float32(2 * CAP) / strongest
+        for row in ratios:
+            for f in range(len(row)):
+                row[f] = row[f] if row[f] < slope * power[f] else slope * power[f]
+
+
+@routine
 def _weigh(
-    belief: Array, ratios: Array, mask: Array, stay: np.float32, floor: np.float32
+    belief: Array, ratios: Array, mask: Array, restart: Pair, curve: Pair, neutral: np.float32
 ) -> np.float32:
     """Restart some of the belief, multiply it by the likelihood, and return its sum."""
-    total = np.float32(0)
+    (stay, floor), (slope, steep), total = restart, curve, np.float32(0)
     for f in range(len(ratios)):
         u = ratios[f] if ratios[f] < np.float32(CAP) else np.float32(CAP)
-        root = np.float32(1) + np.float32(0.2) * (u + mask[f] * (np.float32(NEUTRAL) - u))
-        belief[f] = (stay * belief[f] + floor) * (np.float32(HIDDEN) + root**4)
+        root = np.float32(1) + slope * (u + mask[f] * (neutral - u))
+        root *= root if steep else np.float32(1)
+        belief[f] = (stay * belief[f] + floor) * (np.float32(HIDDEN) + root * root)
         total += belief[f]
     return total
 
@@ -163,11 +206,15 @@ def _locate(peak: float, mass: float, evidence: float, n_cells: int, held: Float
 @kernel
 def _follow(
     contrasts: Array,
+    powers: Array,
     masks: Array,
     shifts: Array,
     taps: Array,
     arrivals: Array,
     restart: float,
+    power: int,
+    scale: float,
+    level: float,
     beliefs: Array,
     totals: Floats,
     held: Floats,
@@ -177,18 +224,21 @@ def _follow(
 ) -> None:
     n_bins, n_frames, n_chirps, n_cells = contrasts.shape
     floor, spare = np.float32(restart / (n_chirps * n_cells)), work[_MOST_CHIRPS]
+    curve = np.float32(1 / scale), np.float32(power == 4)
+    neutral = np.float32(scale * ((level - HIDDEN) ** (1 / power) - 1))
     for index in range(n_bins):
         belief, mask = beliefs[index], masks[index]
         for frame in range(n_frames):
+            _dim(contrasts[index, frame], powers[index, frame], mask)
             for c in range(n_chirps):
                 _drift(belief[c], shifts[c], taps[c], work[c])
             stay, total = np.float32((1 - restart) / totals[index]), 0.0
             for c in range(n_chirps):
                 _mix(work[0], work[1], work[2], work[3], work[4], arrivals[c], spare)
                 _drift(spare, shifts[c], taps[c], belief[c])
-                ratios = contrasts[index, frame, c]
-                total += np.float64(_weigh(belief[c][MARGIN:], ratios, mask, stay, floor))
-            totals[index], gain = total, np.log(total / LEVEL)
+                row, ratios = belief[c][MARGIN:], contrasts[index, frame, c]
+                total += np.float64(_weigh(row, ratios, mask, (stay, floor), curve, neutral))
+            totals[index], gain = total, np.log(total / level)
             peak, mass = _peak(belief, total, spare) if gain > 0 else (0.0, 0.0)
             evidence[index, frame] = gain
             places[index, frame] = _locate(peak, mass, gain, n_cells, held[index])

@@ -13,14 +13,18 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
-from apperceive.radar.framing import Average
 from apperceive.support.checks import Floats
+from apperceive.support.jit import kernel
 
 TABLE_FILE = "noise_scores.json"
 LEVELS = (0.01, 0.301, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0)  # -log10 of the chance
 FRAMES = (32, 64, 128, 256, 512, 1024, 4096, 16384)  # pulses
 MEMORIES = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # hops
+_OPENING = 1.5  # Memories, after which the average has 95% of its final variance.
 _LONGEST_OPENING = 24  # Hops, all of which come with the first evidence.
+# Evidence over this many times the table's span is forgotten this many times as fast. Otherwise a
+# strong target would stay detected for five memories after it had gone.
+_AMPLE, _HASTE = 3.0, 4.0
 
 
 @cache
@@ -44,16 +48,28 @@ class Significance:
 
     def __init__(self, kind: str, n_bins: int, frame: int, memory: float, stride: int) -> None:
         self.quantiles = noise_quantiles(kind, frame, memory)
-        self.opening = int(min(memory, _LONGEST_OPENING) / stride)
-        self.average = Average(memory / stride, np.full(n_bins, self.quantiles[1]))
+        self.opening = int(min(_OPENING * memory, _LONGEST_OPENING) / stride)
+        self.rate, self.means = stride / memory, np.full(n_bins, self.quantiles[1])
+        self.ample = self.quantiles[1] + _AMPLE * (self.quantiles[-1] - self.quantiles[1])
 
     def __call__(self, evidence: Floats) -> Floats:
         """Return the significance after each new entry. Beyond the table the tail is linear.
 
-        The entries of the first memory have too little past, and are judged together.
+        The opening entries have too little past, and are judged together.
         """
-        mean, (before, last) = self.average(evidence), self.quantiles[-2:]
+        mean, (before, last) = evidence.copy(), self.quantiles[-2:]
+        _remember(mean, self.rate, self.ample, self.means)
         opening, self.opening = mean[:, : self.opening], 0
         opening[:] = opening[:, -1:]
         beyond = np.maximum(mean - last, 0) * (LEVELS[-1] - LEVELS[-2]) / (last - before)
         return np.interp(mean, self.quantiles, LEVELS) + beyond
+
+
+@kernel
+def _remember(values: Floats, rate: float, ample: float, means: Floats) -> None:
+    weight, surplus_weight = -np.expm1(-rate), np.exp(-rate) - np.exp(-_HASTE * rate)
+    for index in range(len(values)):
+        for t in range(values.shape[1]):
+            surplus = max(means[index] - ample, 0.0)
+            means[index] += weight * (values[index, t] - means[index]) - surplus_weight * surplus
+            values[index, t] = means[index]

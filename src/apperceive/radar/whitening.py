@@ -19,9 +19,11 @@ _COARSE = gaussian_taps(3, 10)  # Blurs a long frame's spectrum for a grid four 
 _LINE_HEIGHT = 0.25  # Nats. Peaks twice as high are wholly spared.
 _SHARED_MARGIN = 1.5
 _DEPTH = np.float32(1e-12)  # Single precision holds nothing further below a spectrum's peak.
-_IN_TIME = np.hanning(2 * LOOK_AHEAD + 3)[1:-1].astype(np.float32) / (LOOK_AHEAD + 1)
 # A difference of Gaussians, which smooths without lowering the top of a calm sea's bump.
-_IN_DOPPLER = 2.2 * gaussian_taps(3, 14) - 1.2 * gaussian_taps(3 * 2**0.5, 14)
+_IN_DOPPLER = 2.8 * gaussian_taps(2.7, 14) - 1.8 * gaussian_taps(2.7 * 2**0.5, 14)
+# That would also flatten a strong line that moves slowly. So a cell that stands more nats than this
+# above those three and four cells away, as no sea does, is raised again.
+_HEIGHT, _THIN = np.array([-1, -1, 0, 0, 4, 0, 0, -1, -1]) / 4, 2.5
 
 
 def sea_shapes(long_power: Array) -> Array:
@@ -76,8 +78,9 @@ def flattening_gains(power: Array) -> Array:
     """Return gains that flatten each spectrum but the first and last `LOOK_AHEAD`, on axis 1."""
     n_bins, n_frames, n_cells = power.shape
     local = aligned_empty((n_bins, n_frames - 2 * LOOK_AHEAD, n_cells), np.float32)
-    _blend(np.log(power), _IN_TIME, local)
+    _running_means(np.log(power), local)
     logs = smooth(without_lines(local), -_IN_DOPPLER)
+    logs += np.maximum(smooth(local, 2 * _HEIGHT) - 2 * _THIN, 0)
     return np.exp(logs, out=logs)
 
 
@@ -94,13 +97,14 @@ def _filter(spectra: Array, roots: Array, filtered: Array) -> None:
 
 
 @kernel
-def _blend(logs: Array, taps: Array, blended: Array) -> None:
+def _running_means(logs: Array, means: Array) -> None:
+    weight = np.float32(1 / (2 * LOOK_AHEAD + 1))
     for index in range(len(logs)):
-        for frame in range(blended.shape[1]):
-            out = blended[index, frame]
+        for frame in range(means.shape[1]):
+            out = means[index, frame]
             for f in range(len(out)):
                 out[f] = 0
-            for lag in range(len(taps)):
-                row, tap = logs[index, frame + lag], taps[lag]
+            for lag in range(2 * LOOK_AHEAD + 1):
+                row = logs[index, frame + lag]
                 for f in range(len(out)):
-                    out[f] += tap * row[f]
+                    out[f] += weight * row[f]
