@@ -4,7 +4,11 @@ import argparse
 import importlib
 import os
 
-NAMES = ("lasso", "dictionary", "cognit", "simulation", "denoising", "commands")
+NAMES = (
+    *("lasso", "dictionary", "cognit", "simulation", "denoising", "commands"),
+    *("statespace", "networks"),
+    *("recognition", "completion", "natural_images", "perception"),
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; default all")

@@ -111,7 +111,7 @@ def video(cortex, library, seeds, n_frames=16):
         return wrong
 
     table(f"Frames not named, in videos of {n_frames}", "Video", "Frame by frame", "Stream")
-    for noise, hidden in ((1.0, ()), (1.4, ()), (0.5, (8, 9, 10))):
+    for noise, hidden in ((1.5, ()), (2.0, ()), (2.5, ()), (0.5, (8, 9, 10))):
         wrong = repeat(lambda *case, n=noise, h=hidden: errors(*case, n, h), [*library][::3], seeds)
         name = f"Noise {noise}" + f", hidden for {len(hidden)} frames" * bool(hidden)
         row(name, *map(share, np.concatenate(wrong).T))

@@ -12,6 +12,7 @@ from benchmarks.shape_trials import Trial, Truth, log_uniform
 SHARES = {
     "occluded": 18,
     "cluttered": 15,
+    "crowded": 6,
     "overlapping": 6,
     "drawing": 4,
     "member": 20,
@@ -20,7 +21,7 @@ SHARES = {
     "stranger": 2,
     "kanizsa": 6,
     "clutter": 13,
-    "noisy": 6,
+    "noisy": 9,
     "texture": 3,
 }
 PHOTOGRAPHS = ("astronaut", "brick", "camera", "chelsea", "grass", "gravel", "page", "rocket")
@@ -38,6 +39,9 @@ def lesson(kind, library, others, strangers, rng, tilt):
         trial = trials.posed(library, labels[0], rng, size, **anywhere)
         trial = trials.occluded(trial, rng, rng.choice([0, 0, 0.3]))
         trial = trial._replace(image=clutter(trial.image, strangers, rng))
+    elif kind == "crowded":
+        trial = trials.posed(library, labels[0], rng, max(size, 60), **anywhere)
+        trial = trials.cluttered(trial, rng, rng.integers(70, 180))
     elif kind == "overlapping":
         trial = trials.overlapping(library, labels, rng, tilt)
     elif kind == "drawing":
@@ -60,10 +64,10 @@ def lesson(kind, library, others, strangers, rng, tilt):
         trial = Trial(clutter(np.ones((160, 160)), strangers, rng), [])
     elif kind == "noisy":
         trial = trials.posed(library, labels[0], rng, max(size, 50), **anywhere)
-        if rng.random() < 0.25:
+        if rng.random() < 0.15:
             trial = Trial(np.ones((160, 160)), [])
-        trial = trials.cluttered(trial, rng, rng.choice([0, 0, 10, 40]))
-        noise = log_uniform(rng, 0.2, 1.6)
+        trial = trials.cluttered(trial, rng, rng.choice([0, 0, 0, 10, 40]))
+        noise = rng.uniform(0.2, 2.2)
         return trial._replace(image=stimuli.add_noise(trial.image, noise, random_state=rng))
     else:
         return Trial(texture(rng), [])
@@ -110,7 +114,7 @@ def stretched(library, label, rng, size, strangers):
 
 def kanizsa(library, rng):
     figure, rotation = rng.choice(["square", "triangle"]), rng.choice([0, 0, rng.uniform(45, 315)])
-    made = trials.kanizsa(figure, rng, (0.45, 0.8), (60, 100), 25, rotation=rotation)
+    made = trials.kanizsa(figure, rng, (0.45, 0.9), (60, 100), 25, rotation=rotation)
     size = np.linalg.norm(made.corners[1] - made.corners[0])
     diameter = 2 * np.linalg.norm(made.gaps[0, 0] - made.corners[0])
     truths = [

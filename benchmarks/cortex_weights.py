@@ -20,13 +20,25 @@ from benchmarks import cortex_lessons as lessons
 from benchmarks import shape_trials as trials
 
 # A term whose sense is known keeps its sign, so that the odds stay sane on unlike images.
-RAISING = "log ratio, root ratio, root tight ratio, root loose ratio, explained, share seen, log share, corners, detail, corner share, covered, share of the scene, outline score, outline lead"
-LOWERING = "outside, inside another, cut of another, hidden corners, mixed polarity, near misses, residual, angle, left around, crowded, shear, shift, outline cost, crumbs"
+RAISING = (
+    "root tight ratio, root explained, share seen, corners, detail, corner share, covered, "
+    "share of the scene, outline score, outline lead"
+)
+LOWERING = (
+    "outside, inside another, cut of another, hidden corners, mixed polarity, residual, angle, "
+    "left around, shear, shift, crumbs"
+)
 SHRINKAGE = 0.2
 
 # Shapes of one collection that are like none of the other.
-ODD_ICONS = "anchor bicycle bolt camera chair couch dragon flask gear hand house knight moon phone plane plug rocket sailboat scissors shirt star umbrella wrench"
-ODD_SILHOUETTES = "Misk brick camel carriage children deer elephant fork fountain hat horseshoe lizzard octopus ray sea_snake spring stef teddy watch"
+ODD_ICONS = (
+    "anchor bicycle bolt camera chair couch dragon flask gear hand house knight moon phone "
+    "plane plug rocket sailboat scissors shirt star umbrella wrench"
+)
+ODD_SILHOUETTES = (
+    "Misk brick camel carriage children deer elephant fork fountain hat horseshoe lizzard "
+    "octopus ray sea_snake spring stef teddy watch"
+)
 
 
 class Turn(NamedTuple):
@@ -38,7 +50,7 @@ class Turn(NamedTuple):
 
 @cache
 def learnt(exemplar, without):
-    """A library, its model, and shapes that it has not learnt. Exemplar 0 is the built-in shapes."""
+    """A library, its model, and shapes it has not learnt. Exemplar 0 is the built-in shapes."""
     icons, silhouettes = trials.built_in(), trials.mpeg7(exemplar or trials.TUNING[0])
     own, other, odd = (
         (silhouettes, icons, ODD_ICONS) if exemplar else (icons, silhouettes, ODD_SILHOUETTES)
@@ -76,9 +88,9 @@ def turns(kind, cortex, trial):
     while pool := list(scene.hypotheses(np.inf)):
         right = [any(fits(each, truth) for truth in left) for each in pool]
         # Misnaming an object that the search missed, or that was never learnt, is a lesser fault.
-        weight = 0.2 if kind == "stranger" else 1.0
+        weight = 0.4 if kind == "stranger" else 1.0
         if left and not any(right):
-            weight = 0.5 if left[0].same else 0.1
+            weight = 0.5 if left[0].same else 0.3
         yield Turn([int(each.kind) for each in pool], [each.terms for each in pool], right, weight)
         if not any(right):
             return
@@ -135,7 +147,7 @@ def fit(data):
         (0 if name in RAISING.split(", ") else None, 0 if name in LOWERING.split(", ") else None)
         for name in names
     ]
-    options = {"maxiter": 500, "ftol": 1e-6, "maxcor": 30}
+    options = {"maxiter": 500, "ftol": 1e-8, "maxcor": 30}
     best = minimize(
         objective, np.zeros(mean.size), jac=True, bounds=bounds * len(Kind), options=options
     )
@@ -145,6 +157,6 @@ def fit(data):
 
 
 if __name__ == "__main__":
-    scenes = Parallel(n_jobs=-1)(delayed(collect)(seed) for seed in range(6000))
+    scenes = Parallel(n_jobs=-1)(delayed(collect)(seed) for seed in range(10000))
     for name, weights in fit([turn for scene in scenes for turn in scene]).items():
         print(f'    "{name}": ({", ".join(f"{weight:z.3f}" for weight in weights)}),')

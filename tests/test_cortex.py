@@ -150,6 +150,18 @@ def test_learning_from_files_on_any_grey(tmp_path, paper, ink):
     assert model.predict([stimuli.shape(name, 50) for name in names]).tolist() == [3, 1, 2]
 
 
+def test_dust_on_a_training_image_is_not_part_of_the_figure():
+    scan = stimuli.shape("dog", 120, frame=400)
+    scan[5:7, 390:392] = scan[380, 20] = 0
+    (found,) = Cortex().fit([scan], ["dog"]).perceive(stimuli.shape("dog", 60)).objects
+    assert found.pose.size == pytest.approx(60, abs=1)
+
+
+def test_a_small_figure_is_found_in_noise_stronger_than_itself(cortex):
+    image = stimuli.add_noise(stimuli.shape("horse", 60), 1.1, random_state=0)
+    assert cortex.perceive(image).label == "horse"
+
+
 def test_it_works_in_scikit_learn():
     names = ["cat", "dog", "star"] * 2
     images = np.array([stimuli.shape(name, 60 + 9 * i) for i, name in enumerate(names)])
@@ -197,7 +209,7 @@ DOG = stimuli.shape("dog")
         (lambda c: Cortex().fit([stimuli.shape("dog", 4)], [0]), "px across"),
         (lambda c: Cortex(max_tilt=200).fit([DOG], [0]), "from 0 to 180"),
         (lambda c: c.perceive(DOG * np.nan), "finite"),
-        (lambda c: c.perceive(DOG, prior={"dgo": 1}), "nearest is 'dog'"),
+        (lambda c: c.perceive(DOG, prior={"hrose": 1}), "nearest is 'horse'"),
         (lambda c: c.perceive(DOG, prior=[1, 2]), "each of 60 classes"),
         (lambda c: c.perceive(DOG, prior={"dog": -1}), "not negative"),
         (lambda c: c.perceive(DOG, where=np.ones((8, 8))), r"map of shape \(160, 160\)"),

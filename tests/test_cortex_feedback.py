@@ -18,7 +18,7 @@ def index(cortex, figure):
 
 
 @pytest.mark.parametrize("name", ["square", "triangle"])
-@pytest.mark.parametrize(("support", "tilt"), [(0.5, 0), (0.6, -17), (0.7, 8)])
+@pytest.mark.parametrize(("support", "tilt"), [(0.5, 0), (0.6, -17), (0.7, 8), (0.85, 3)])
 def test_a_kanizsa_figure_is_a_polygon_in_front_of_discs(cortex, name, support, tilt):
     figure = stimuli.kanizsa(name, support, size=76, tilt=tilt, frame=170)
     percept = cortex.perceive(figure)
@@ -87,6 +87,16 @@ def test_attention_to_a_place_picks_the_object_there(cortex):
     assert [each.label for each in cortex.perceive(LAMP_OVER_DOG, where=right).objects] == ["dog"]
 
 
+def test_a_valid_cue_halves_the_misses_in_heavy_clutter(cortex):
+    misses = np.zeros(3)
+    for seed, name in enumerate(stimuli.SHAPES[::4]):
+        image = stimuli.clutter(stimuli.shape(name), 170, random_state=seed)
+        cues = ({}, {"prior": {name: 0.5}}, {"where": (82, 77, 5)})
+        misses += [cortex.perceive(image, **cue).label != name for cue in cues]
+    assert misses[0] >= 4
+    assert misses[1:].max() <= misses[0] / 2
+
+
 def test_a_prior_does_not_conjure_its_class(cortex):
     assert cortex.perceive(np.ones((160, 160)), {"dog": 0.99}, (80, 80)).label is None
     assert cortex.perceive(stimuli.shape("cat"), {"dog": 0.99}).label == "cat"
@@ -121,7 +131,7 @@ def test_a_stream_sees_through_noise_that_defeats_single_frames(cortex, rng):
         stream = cortex.stream()
         for frame in range(10):
             image = stimuli.shape(name, 70, centre=(60 + 3 * frame, 80))
-            image = stimuli.add_noise(image, 1.4 if frame else 0.5, random_state=rng)
+            image = stimuli.add_noise(image, 2.2 if frame else 0.5, random_state=rng)
             alone += cortex.perceive(image).label != name
             together += stream.push(image).label != name
     assert alone >= 6

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from apperceive.vision import stimuli
-from apperceive.vision.cortex import chain, outlines, scan
+from apperceive.vision.cortex import chain, elastic, outlines, scan
 from apperceive.vision.cortex.edges import find_edges, stroke_middles
 from apperceive.vision.figure import crop
 
@@ -123,9 +123,9 @@ def test_outlines_align_point_for_point_under_a_turn():
     names = ("horse", "hand", "plane")
     library = outlines.stack([outlines.trace(crop(stimuli.shape(n))) for n in names], mirror=False)
     turned = outlines.trace(crop(stimuli.shape("hand", 120, angle=100)))
-    best = outlines.match(library, turned, np.pi, np.zeros(3))[0]
+    best = elastic.match(library, turned, np.pi, np.zeros(3))[0]
     expected = library[-1].centred[1] * np.exp(-1j * np.radians(100))
     assert best.entry == 1
     assert abs(turned[-1].centred[best.partners] - expected).max() < 0.25
-    upright = outlines.match(library, turned, 0.1, np.zeros(3))
+    upright = elastic.match(library, turned, 0.1, np.zeros(3))
     assert all(each.cost > best.cost + 0.5 for each in upright)

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from apperceive.signals import Cognit, Denoiser, Framer
+from apperceive.support.checks import as_numbers
 
 
 def excuses(cognit):
@@ -88,3 +89,9 @@ def test_a_framer_needs_no_fit(rng):
 def test_an_unfitted_model_says_so(use, tmp_path):
     with pytest.raises(NotFittedError):
         use(tmp_path / "model.npz")
+
+
+def test_a_real_list_with_none_for_a_gap_stays_real():
+    array = as_numbers([1, None, 3], "x", shapes={1: "(n,)"}, gaps=True)
+    assert array.dtype == np.float64
+    assert np.isnan(array).tolist() == [False, True, False]

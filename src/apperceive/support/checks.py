@@ -24,7 +24,8 @@ def as_numbers(values: object, name: str, *, shapes: dict[int, str], gaps: bool 
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
-            array = np.real_if_close(array.astype(np.complex128), tol=1e-300)
+            array = array.astype(np.complex128)  # None becomes NaN in both parts.
+            array = np.real_if_close(np.where(np.isnan(array), np.nan, array), tol=1e-300)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a dense, rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "biufc":

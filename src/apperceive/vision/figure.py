@@ -1,10 +1,12 @@
 """Telling a figure from its plain background."""
 
 import numpy as np
+from scipy import ndimage
 
 from apperceive.vision.images import Grey, resize
 
 _PLAIN = 0.1  # The most by which a pixel of a plain background differs from its level.
+_DUST = 0.005  # A patch of ink below this share of the largest does not widen a figure's box.
 
 
 def _border(image: Grey) -> Grey:
@@ -37,6 +39,9 @@ def crop(image: Grey, name: str = "The image") -> Grey:
     inked = abs(relief) > min(max(0.25 * abs(relief).max(), 5 * noise), 0.6 * abs(relief).max())
     if not inked.any():
         raise ValueError(f"{name} is blank: it has one grey level throughout.")
+    patches, _ = ndimage.label(inked, np.ones((3, 3)))
+    areas = np.bincount(patches[inked])
+    inked = (areas > _DUST * areas.max())[patches]
     rows, columns = np.flatnonzero(inked.any(axis=1)), np.flatnonzero(inked.any(axis=0))
     relief = relief[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     return relief * np.float32(np.copysign(1 / abs(relief).max(), relief.sum()))

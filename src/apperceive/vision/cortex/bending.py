@@ -67,15 +67,15 @@ def warp_tokens(warp: Warp, tokens: Tokens) -> Tokens:
     a, t = warp.pose
     if warp.coefficients[2:].any():
         at = warp(tokens.at)
-        normal = (warp(tokens.at + 0.01j * tokens.normal) - at) * np.complex64(-1j)
+        normal: Points = -1j * (warp(tokens.at + 0.01j * tokens.normal) - at)
     else:
-        at, normal = np.complex64(a) * tokens.at + np.complex64(t), np.complex64(a) * tokens.normal
+        at, normal = complex(a) * tokens.at + complex(t), complex(a) * tokens.normal
     return tokens._replace(
         at=at, normal=normal / abs(normal), length=tokens.length * np.float32(abs(a))
     )
 
 
-def warp_through(at: Points, targets: Complex) -> Warp:
+def warp_through(at: Points, targets: Points) -> Warp:
     """Return the likeliest warp that takes points of a template to `targets`."""
     return Warp(_fitter(_basis(at)) @ targets)
 

@@ -70,10 +70,10 @@ class Beliefs:
 def link(edges: Edges, tokens: Tokens) -> tuple[Links, NDArray[np.bool_]]:
     """Return the links of posed tokens, and which tokens lie within the frame."""
     most = len(tokens.at) * (2 * _WINDOW + 1) ** 2
-    links = Links(*np.empty((2, most), np.int64), np.empty(most, bool), *np.empty((3, most)))
+    links = Links._make(np.empty(most, kind) for kind in (int, int, bool, float, float, float))
     in_frame = np.empty(len(tokens.at), bool)
     count = _link(edges, tokens, links, in_frame)
-    return Links(*(field[:count].copy() for field in links)), in_frame
+    return Links._make(field[:count].copy() for field in links), in_frame
 
 
 def propagate(

@@ -34,7 +34,7 @@ class Claims:
             level.edges.length[ids[tree.query(places, distance_upper_bound=reach)[0] < np.inf]] = 0
 
     def cover(self, outline: Points, *, take: bool) -> None:
-        """Mark the inside of an outline as a new object's and, with `take`, explain away all in it."""
+        """Mark an outline's inside as a new object's and, with `take`, explain away all in it."""
         self._count += 1
         corners = np.column_stack(pixels_of(self.levels[0].from_image(outline), self._cover.shape))
         low, high = corners.min(axis=0), corners.max(axis=0) + 1

@@ -14,8 +14,9 @@ from apperceive.support.checks import Indices
 from apperceive.support.jit import kernel, routine
 from apperceive.vision.images import Grey
 
-Points: TypeAlias = NDArray[np.complex64]
-Values: TypeAlias = NDArray[np.float32]
+# Kernels take both in single precision.
+Points: TypeAlias = NDArray[np.complexfloating]
+Values: TypeAlias = NDArray[np.floating]
 Grid: TypeAlias = NDArray[np.int32]
 
 MARGIN = 3  # Pixels around each grid, so that a window on a pixel of the frame stays inside.

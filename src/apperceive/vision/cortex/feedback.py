@@ -1,5 +1,6 @@
 """From the objects believed in, down to a percept."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from apperceive.support.checks import Floats
 from apperceive.vision.cortex.bending import part_weights, rigid, warp_tokens
 from apperceive.vision.cortex.drawing import Strokes
 from apperceive.vision.cortex.edges import Points
-from apperceive.vision.cortex.hypothesis import Kind
+from apperceive.vision.cortex.hypothesis import Hypothesis
 from apperceive.vision.cortex.library import Library
 from apperceive.vision.cortex.outlines import encloses
 from apperceive.vision.cortex.percept import Marks, PerceivedObject, Percept, Pose
@@ -18,6 +19,7 @@ from apperceive.vision.cortex.scene import Reading, Scene
 from apperceive.vision.cortex.templates import Tokens, view
 
 _SHARED = 0.5  # The chance that another member of a class has a token that is not seen.
+_SLIGHT = 0.015  # A strain, as a share of the size, that hardly makes a copy another member.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ class Believed:
     tokens: Tokens
     outline: Points
     visible: Floats
-    hidden: Floats  # The chance that a token is there and not seen.
+    matched: Floats  # The chance that a token gave rise to an edge element,
+    hidden: Floats  # and that it is there and gave none.
     owned: list[Strokes]
     evidence: float
     rank: float
@@ -46,7 +49,7 @@ def believed(scene: Scene, reading: Reading) -> Believed:
         at=level.to_image(found.tokens.at), length=found.tokens.length * level.zoom
     )
     owned = _elements(level, found.elements, found.ownership * reading.classes.sum())
-    prior = scene.prior.classes[library.label[found.template]] + scene.prior.at(np.complex64(t))
+    prior = scene.prior.classes[library.label[found.template]] + scene.prior.at(t)
     return Believed(
         found.template,
         a,
@@ -56,7 +59,8 @@ def believed(scene: Scene, reading: Reading) -> Believed:
         tokens,
         level.to_image(found.warp(library.outline_of(found.template))),
         visible,
-        (1 - visible) * (1 if found.kind == Kind.COPY else _SHARED),
+        found.matched,
+        (1 - found.matched) * _shared(found),
         [owned],
         found.explained,
         found.explained * float(np.exp(prior)),
@@ -69,7 +73,7 @@ def unseen(library: Library, template: int, a: complex, t: complex, classes: Flo
     tokens, outline = warp_tokens(warp, source), warp(library.outline_of(template))
     nothing = np.zeros(len(tokens.at))
     return Believed(
-        template, a, t, classes, source, tokens, outline, nothing, 1 - nothing, [], 0, 0
+        template, a, t, classes, source, tokens, outline, nothing, nothing, 1 - nothing, [], 0, 0
     )
 
 
@@ -91,10 +95,15 @@ def compose(
         [_elements(level, slice(None), np.ones(len(level.edges.at))) for level in finest],
         [_contour(each, each.hidden) for each in beliefs],
         [strokes for each in beliefs for strokes in each.owned],
-        [_contour(each, each.hidden + each.visible) for each in beliefs],
+        [_contour(each, each.hidden + each.matched) for each in beliefs],
     )
     objects = tuple(_describe(library, classes, each, listed) for each in listed)
     return Percept(objects, _named(classes, first), max(1 - float(first.sum()), 0.0), shape, marks)
+
+
+def _shared(found: Hypothesis) -> float:
+    """Return the chance that an unseen token is there: 1 for a copy, and less if it is bent."""
+    return _SHARED + (1 - _SHARED) * math.exp(-((math.hypot(*found.warp.strain) / _SLIGHT) ** 2))
 
 
 def _named(classes: Sequence[Hashable], probabilities: Floats) -> dict[Hashable, float]:

@@ -39,6 +39,7 @@ class Hypothesis:
     source: Tokens  # In the template's box.
     tokens: Tokens  # In the level's pixels.
     in_frame: NDArray[np.bool_]
+    links: chain.Links
     beliefs: chain.Beliefs
     elements: Indices  # Those that it explains,
     ownership: Floats  # and the belief that each is its own.
@@ -57,9 +58,15 @@ class Hypothesis:
         return complex(a * self.level.zoom), complex(self.level.to_image(t))
 
     @property
+    def matched(self) -> Floats:
+        """Each token's probability of having given rise to an edge element."""
+        total = np.bincount(self.links.token, self.beliefs.linked, len(self.in_frame))
+        return np.minimum(total, 1.0)
+
+    @property
     def explained(self) -> float:
         """The length of contour that it explains, in the image's pixels."""
-        return 100 * self.terms["explained"] * self.level.zoom
+        return 100 * self.terms["root explained"] ** 2 * self.level.zoom
 
 
 def assess(
@@ -99,6 +106,7 @@ def assess(
         source,
         tokens,
         in_frame,
+        links,
         beliefs,
         elements,
         ownership,

@@ -35,9 +35,10 @@ def learn_example(kept: NDArray[np.int8], name: str) -> Example:
     """Learn from a figure that `keep_figure` returned."""
     if max(kept.shape) < _LEAST_SIZE:
         raise ValueError(
-            f"The figure in {name} is {max(kept.shape)} px across; it takes {_LEAST_SIZE} to learn one."
+            f"The figure in {name} is {max(kept.shape)} px across; "
+            f"it takes {_LEAST_SIZE} to learn one."
         )
-    figure = kept / np.float32(127)
+    figure = kept.astype(np.float32) / np.float32(127)
     learnt = templates.learn(figure)
     if not all(len(view.at) for view in learnt[0].views):
         raise ValueError(f"{name} has no contour that stands out from its noise.")

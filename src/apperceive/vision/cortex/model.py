@@ -137,7 +137,7 @@ class Cortex(ClassifierMixin, Model):
         t, angle = complex(*place), float(as_numbers(angle, "angle", shapes={0: "()"}))
         template = int(np.argmax(library.templates.example == examples[example]))
         found = unseen(
-            library, template, size * np.exp(-1j * math.radians(angle)), t, 1.0 * certain
+            library, template, size * np.exp(-1j * math.radians(angle)), t, certain.astype(float)
         )
         return compose(library, classes, [found], (height, width))
 

@@ -36,11 +36,11 @@ class Prior:
     places: Floats | None = None  # (height, width)
     expected: Sequence[Expectation] = ()
 
-    def at(self, centres: Points) -> Floats:
+    def at(self, centres: Points | complex) -> Floats:
         """Return the log prior of each centre, which outside the frame is that of its border."""
         if self.places is None:
             return np.zeros(np.shape(centres))
-        return self.places[pixels_of(centres, self.places.shape)]
+        return self.places[pixels_of(np.asarray(centres, np.complex64), self.places.shape)]
 
     def steering(self) -> Callable[[Points], Floats] | None:
         """Return the prior over places as the search takes it: relative to its highest."""
@@ -93,7 +93,8 @@ def _place_prior(where: PlacePrior, shape: tuple[int, ...]) -> Floats | None:
         return _log_relative(values, "where")
     if values.shape not in ((2,), (3,)) or values.dtype.kind == "c":
         raise ValueError(
-            f"where must be (x, y), (x, y, spread) or a map of shape {shape}; got shape {values.shape}."
+            f"where must be (x, y), (x, y, spread) or a map of shape {shape}; "
+            f"got shape {values.shape}."
         )
     x, y, spread = (*values, _FOCUS * max(shape))[:3]
     if not (-1 < x < shape[1] and -1 < y < shape[0] and spread > 0):

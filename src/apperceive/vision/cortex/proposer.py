@@ -6,12 +6,13 @@ from itertools import groupby
 
 import numpy as np
 
-from apperceive.vision.cortex import outlines
+from apperceive.vision.cortex import elastic
 from apperceive.vision.cortex.bending import bend, rigid, warp_through
 from apperceive.vision.cortex.claims import Claims
 from apperceive.vision.cortex.edges import explained_share, free_within
 from apperceive.vision.cortex.hypothesis import Hypothesis, Kind, assess
 from apperceive.vision.cortex.library import Library
+from apperceive.vision.cortex.patches import Figure, figures
 from apperceive.vision.cortex.priors import Expectation, Prior
 from apperceive.vision.cortex.pyramid import SMALLEST, Level
 from apperceive.vision.cortex.search import Bias, Proposals, Tile, tiles
@@ -32,14 +33,14 @@ class Proposer:
 
     def __init__(self, library: Library, claims: Claims, prior: Prior) -> None:
         self._library, self._claims, self._levels = library, claims, claims.levels
-        self._bias = Bias((prior.classes - prior.classes.max())[library.label], prior.steering())
+        self._bias = Bias.of(prior.classes[library.label], prior.steering())
         self._assess = partial(assess, library, claims)
         self._done: dict[Hashable, list[Hypothesis]] = {}
 
     def batches(self, expected: Sequence[Expectation]) -> Iterator[list[Hypothesis]]:
         """Yield copies from the coarsest level to the finest, and last other members."""
         batch = [each for expectation in expected for each in self._foreseen(expectation)]
-        copies: dict[Hashable, list[Hypothesis]] = {}
+        copies: dict[tuple[Level, complex, int], list[Hypothesis]] = {}
         for thorough in (False, True)[: 1 + self._library.search.prunes]:
             for _, group in groupby(self._levels[::-1], key=lambda level: level.zoom):
                 for level in group:
@@ -86,7 +87,7 @@ class Proposer:
             yield from self._copies(level, refined, 3)
 
     def _bent(self, copies: list[Hypothesis]) -> Iterator[Hypothesis]:
-        """Yield the copies that fit best at the lowest precision again, their parts free to give."""
+        """Yield again the copies that fit best at the lowest precision, with parts that give."""
         ranked = sorted(
             copies, key=lambda each: each.beliefs.log_ratios[-1] + 50 * each.terms["corners"] ** 2
         )
@@ -96,19 +97,19 @@ class Proposer:
             if abs(warp.pose[0]) * copy.level.zoom >= SMALLEST:
                 yield self._assess(copy.level, copy.template, warp, Kind.BENT)
 
-    def _wholes(self, figure: outlines.Figure) -> Iterator[Hypothesis]:
+    def _wholes(self, figure: Figure) -> Iterator[Hypothesis]:
         """Yield the examples whose outlines fit that of a patch of ink."""
         library, finest = self._library, self._levels[0]
-        traced = outlines.trace(figure.ink)
+        traced = figure.outline
         boundary = figure.centre + figure.size * traced[-1].at
         if explained_share(finest.edges, boundary) > _TOUCHED:
             return
         bias = np.empty(library.entry.max() + 1)
         bias[library.entry] = self._bias.template
-        for match in outlines.match(library.outlines, traced, library.search.tilt, bias):
+        for match in elastic.match(library.outlines, traced, library.search.tilt, bias):
             for level in self._levels_for(figure.size * finest.zoom):
                 region = level.from_image(finest.to_image(boundary))
-                for template in np.flatnonzero(library.entry == match.entry):
+                for template in np.flatnonzero(library.entry == match.entry).tolist():
                     warp = warp_through(library.outline_of(template), region[match.partners])
                     tokens = view(library.templates, template, abs(warp.pose[0]))
                     warp = bend(level.edges, tokens, warp, settled=True)
@@ -117,8 +118,8 @@ class Proposer:
                     )
 
     @cached_property
-    def _figures(self) -> list[outlines.Figure]:
-        return list(outlines.figures(self._levels[0].image, SMALLEST / self._levels[0].zoom))
+    def _figures(self) -> list[Figure]:
+        return list(figures(self._levels[0].image, SMALLEST / self._levels[0].zoom))
 
     def _levels_for(self, size: float) -> list[Level]:
         """Return the finest levels on which an object of `size` pixels is not too large."""

@@ -9,9 +9,9 @@ from apperceive.vision.cortex.edges import Edges, Points, find_edges, stroke_mid
 from apperceive.vision.images import Grey, resize
 
 SMALLEST = 33  # The least size of an object, in pixels of the image.
-SIZES = 38 * 2 ** (np.arange(-3, 9) / 4)  # Those searched, in pixels of a level.
+SIZES = 38 * 2 ** (np.arange(-6, 9) / 4)  # Those searched, in pixels of a level.
 
-_QUIET = 0.22  # The most noise, relative to the contrast, that a level may keep.
+_QUIET = 0.33  # The most noise, relative to the contrast, that a level may keep.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,8 @@ class Level:
 def build_pyramid(image: Grey) -> list[Level]:
     """Return levels an octave apart, finest first. In noise, the finest is coarser than `image`."""
     noise = noise_level(image)
-    zoom, smallest, levels = _first_zoom(image, noise), float(SMALLEST), []
+    zoom, smallest = _first_zoom(image, noise), float(SMALLEST)
+    levels: list[Level] = []
     while True:
         reduced = _reduce(image, zoom)
         wanted = (SIZES * zoom > smallest) & (SIZES * zoom < 1.09 * max(image.shape))
@@ -53,7 +54,7 @@ def build_pyramid(image: Grey) -> list[Level]:
 
 
 def noise_level(image: Grey) -> float:
-    """Return the deviation of white noise, from the lower quartile of the finest diagonal detail."""
+    """Return the deviation of white noise, from the lower quartile of the diagonal detail."""
     if min(image.shape) < 2:
         return 0.0
     step = 2 * (1 + max(image.shape) // 400)
@@ -66,7 +67,7 @@ def _first_zoom(image: Grey, noise: float) -> float:
     if noise < 0.02 or min(image.shape) < 16:
         return 1.0
     contrast = max(float(np.ptp(_reduce(image, 4))) - noise, 1e-3)
-    return float(np.clip(noise / contrast / _QUIET, 1, 4))
+    return float(np.clip(noise / contrast / _QUIET, 1, 6))
 
 
 def _reduce(image: Grey, zoom: float) -> Grey:

@@ -85,7 +85,7 @@ def best_scores(field: Field, probes: Probes, rows: Indices) -> Indices:
 
 
 def best_centres(field: Field, probes: Probes, rows: Indices) -> Points:
-    """Return the centre at which each of `rows` scores highest."""
+    """Return the centre at which each of `rows` scores highest; for a repeat, the next best."""
     centres = np.empty(len(rows), np.complex64)
     _scan(field, probes.steps, rows, np.empty_like(field.chance), np.empty_like(rows), centres)
     return centres
@@ -146,9 +146,16 @@ def _score(field: Field, steps: NDArray[np.int8], total: Bytes) -> int:
         d = field.reward[_offset(field, steps, probe + 3) :]
         for centre in range(len(total)):
             total[centre] += a[centre] + b[centre] + c[centre] + d[centre]
-    best, chance = np.uint8(0), field.chance
+    chance = field.chance
     for centre in range(len(total)):
         total[centre] = max(total[centre], chance[centre]) - chance[centre]
+    return _highest(total)
+
+
+@routine
+def _highest(total: Bytes) -> int:
+    best = np.uint8(0)
+    for centre in range(len(total)):
         best = max(best, total[centre])
     return int(best)
 
@@ -165,10 +172,15 @@ def _scan(
     """Find the best score of each of `rows` and, if `centres` is not empty, where it is."""
     width = field.element.shape[2]
     for number in range(len(rows)):
-        scores[number] = best = _score(field, steps[rows[number]], total)
+        if number and rows[number] == rows[number - 1]:
+            best = _highest(total)
+        else:
+            best = _score(field, steps[rows[number]], total)
+        scores[number] = best
         if len(centres):
             entry = 0
             while total[entry] != best:
                 entry += 1
             cell = complex(entry % width + field.margin, entry // width + field.margin)
             centres[number] = field.corner + field.cell * cell
+            total[entry] = 0

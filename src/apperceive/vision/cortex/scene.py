@@ -45,7 +45,7 @@ class Scene:
         self._choices = n_classes * image.size
 
     def explain(self) -> list[Reading]:
-        """Return the objects that are likelier than not, and last any doubtful reading of the rest."""
+        """Return the objects that are likelier than not, and last any doubtful reading."""
         found: list[Reading] = []
         while pool := self.hypotheses():
             for turn, best in enumerate(sorted(pool, key=pool.__getitem__, reverse=True)):
@@ -65,7 +65,7 @@ class Scene:
         return found
 
     def hypotheses(self, enough: float = _DECISIVE) -> dict[Hypothesis, float]:
-        """Return readings of the unexplained edges and their log odds, until a batch has `enough`."""
+        """Return readings of the free edges and their log odds, until a batch has `enough`."""
         pool: dict[Hypothesis, float] = {}
         for batch in self._proposer.batches(self._expected):
             for each in batch:
@@ -103,7 +103,7 @@ class Scene:
     def _log_posterior(self, hypothesis: Hypothesis) -> float:
         """Return the log odds of a hypothesis against no object, with all priors."""
         (a, t), label = hypothesis.pose, self.library.label[hypothesis.template]
-        prior = self._class_prior[label] + self.prior.at(np.complex64(t))
+        prior = self._class_prior[label] + self.prior.at(t)
         anywhere = -math.log(max(hypothesis.level.image.size / _FITTED_PIXELS, 1))
         foreseen = [
             anywhere + log_foreseen(each, a, t, self._choices)
@@ -116,7 +116,7 @@ class Scene:
         scores = np.array(list(rivals.values()))
         labels = self.library.label[[each.template for each in rivals]]
         shares = np.exp(scores - np.logaddexp.reduce([0, *scores]))
-        classes = np.bincount(labels, shares, len(self._class_prior))
+        classes = np.bincount(labels, shares, len(self._class_prior)).astype(float)
         likely = np.argsort(-classes, kind="stable")[:4]
         likely = likely[classes[likely] >= 1e-3 * classes.max()]
         best = [np.argmax(np.where(labels == label, scores, -np.inf)) for label in likely]

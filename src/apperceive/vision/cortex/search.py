@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _TILE = 176  # Centres are sought in squares of this many pixels, each with its 
 _COARSE, _FINE, _FINER = 10, 16, 20  # Cells across an object; the last once they are 3 px wide.
 _ANGLES_KEPT = 4  # For each template and size, after the coarse grid.
 _PER_SIZE, _PER_TILE = 96, 80  # Poses kept after the fine grid, and after a first alignment.
+_FURTHER_TRIES, _TRIES_AT_A_CUE = 80, 3
 _SLACK = math.radians(7)  # Beyond the tilt that was asked for.
 _PER_NAT = 5  # Points of a grid's score that one nat of prior is worth.
 
@@ -31,7 +33,7 @@ class Proposals(NamedTuple):
 
     def take(self, chosen: Indices | slice) -> "Proposals":
         """Return some of the proposals."""
-        return Proposals(*(field[chosen] for field in self))  # type: ignore[arg-type]
+        return Proposals._make(field[chosen] for field in self)
 
 
 class Bias(NamedTuple):
@@ -39,6 +41,15 @@ class Bias(NamedTuple):
 
     template: Floats
     place: Callable[[Points], Floats] | None
+    tries: Indices  # For each template, the places to try at each size and angle.
+
+    @classmethod
+    def of(cls, template: Floats, place: Callable[[Points], Floats] | None) -> "Bias":
+        """Spend more tries where a prior points: on favoured templates, and near a cued place."""
+        weights = np.exp(template - template.max())
+        shares = np.maximum(weights / weights.sum() - 1 / len(weights), 0)
+        tries = (_FURTHER_TRIES * shares).astype(int) + (1 if place is None else _TRIES_AT_A_CUE)
+        return cls(template - template.max(), place, tries)
 
 
 class Tile(NamedTuple):
@@ -140,6 +151,7 @@ class Search:
         scores = scan.best_scores(field, grid, rows) * self.templates.detail[template]
         scores += _PER_NAT * bias.template[template]
         rows = rows[np.argsort(-scores, kind="stable")[: _PER_SIZE + len(rows) // 50]]
+        rows = np.repeat(rows, bias.tries[rows // n_angles])
         template, angle = np.divmod(rows, n_angles)
         centres = scan.best_centres(field, grid, rows)
         poses = np.stack([size * grid.turns[angle], centres], axis=1).astype(complex)
@@ -148,7 +160,7 @@ class Search:
         return template, poses
 
     def _likely_angles(self, field: scan.Field) -> Indices:
-        """Return the rows of the fine grid for each template's best few angles on the coarse one."""
+        """Return the fine grid's rows for each template's best few angles on the coarse grid."""
         scores = scan.best_scores(field, self.coarse, np.arange(len(self.coarse.steps)))
         scores = scores.reshape(-1, len(self.coarse.turns))
         pairs = np.argsort(-scores, axis=1, kind="stable")[:, : _ANGLES_KEPT // 2]
@@ -164,9 +176,9 @@ def tiles(level: Level) -> Iterator[Tile]:
     edges, reach = level.edges, 0.8 * level.sizes[-1]
     free = np.flatnonzero(edges.length)
     ys, xs = (np.linspace(0, side, math.ceil(side / _TILE) + 1) for side in frame_of(edges))
-    for top, bottom in zip(ys[:-1], ys[1:], strict=True):
+    for top, bottom in pairwise(ys):
         band = free[abs(edges.at.imag[free] - (top + bottom) / 2) < (bottom - top) / 2 + reach]
-        for left, right in zip(xs[:-1], xs[1:], strict=True):
+        for left, right in pairwise(xs):
             ids = band[abs(edges.at.real[band] - (left + right) / 2) < (right - left) / 2 + reach]
             if len(ids) > level.sizes[0]:
                 yield Tile(complex(left, top), complex(right, bottom), ids)

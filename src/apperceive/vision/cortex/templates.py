@@ -24,11 +24,11 @@ from apperceive.vision.figure import fit_within
 from apperceive.vision.images import Grey
 
 # Detail is lost as a figure shrinks, so its tokens are taken anew at each of these sizes.
-VIEW_SIZES = 28 * 2 ** (np.arange(6) / 2)
+VIEW_SIZES = 14 * 2 ** (np.arange(8) / 2)
 SPACING = 2.0  # The least distance between tokens, in pixels of their view.
 N_PROBES = 32
 
-_PROBE_VIEW = 2
+_PROBE_VIEW = 4
 _PAD = 4
 
 
@@ -108,7 +108,7 @@ def assemble(examples: Sequence[list[Template]], *, mirror: bool) -> Templates:
 def view(templates: Templates, template: int, size: float) -> Tokens:
     """Return a template's tokens as they are at about `size` pixels."""
     start, stop = view_range(templates.starts, template, size)
-    return Tokens(*(field[start:stop] for field in templates.tokens))
+    return Tokens._make(field[start:stop] for field in templates.tokens)
 
 
 @routine
@@ -131,11 +131,11 @@ def _probes(tokens: Tokens) -> Points:
 def _tokens(edges: Edges, shape: tuple[int, ...], true_shape: tuple[int, ...]) -> Tokens:
     """Chain the elements of a view, and undo the rounding of its sides to whole pixels."""
     n = len(edges.at)
-    found = Tokens(
-        *np.empty((2, n), np.complex64), *np.zeros((2, n), np.float32), np.empty(n, bool)
+    found = Tokens._make(
+        [*np.empty((2, n), np.complex64), *np.zeros((2, n), np.float32), np.empty(n, bool)]
     )
     count = _walk(edges, np.zeros(n, bool), found)
-    at, normal, length, turn, linked = (field[:count] for field in found)
+    at, normal, length, turn, linked = Tokens._make(field[:count] for field in found)
     _mark_turns(normal, linked, turn)
     x, y = (
         (part - _PAD - (side - 1) / 2) * (true_side / side / max(true_shape))

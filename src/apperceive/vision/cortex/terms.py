@@ -1,8 +1,9 @@
 """The terms that turn a contour's beliefs into the odds that an object is there.
 
 The chain's likelihood ratio takes the background for independent edge elements. Real clutter is
-made of contours, so the ratio overstates, above all along straight lines. These summaries of the
-posterior correct it, with the weights in `weights.py`. Lengths are in hundreds of pixels.
+made of contours, so the ratio overstates, above all along straight lines. So the odds come from
+summaries of the posterior, with the weights in `weights.py`.
+Lengths are in hundreds of pixels.
 """
 
 import math
@@ -15,7 +16,8 @@ from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel
 from apperceive.vision.cortex.chain import Beliefs, Links
 from apperceive.vision.cortex.edges import Edges, Values, free_within, squared
-from apperceive.vision.cortex.outlines import Figure, Match
+from apperceive.vision.cortex.elastic import Match
+from apperceive.vision.cortex.patches import Figure
 from apperceive.vision.cortex.templates import Tokens
 
 _AROUND = 50  # Pixels beyond a contour's box in which clutter is counted.
@@ -30,7 +32,6 @@ class _Sums(NamedTuple):
     hidden_corners: float
     detail: float
     runs: float
-    near: float
     across: float
     angle: float
 
@@ -57,7 +58,7 @@ def contour_terms(
     `covering` numbers the object found before, if any, that covers each token.
     """
     sums = _Sums(*_add_up(tokens, links, beliefs.states, beliefs.linked, in_frame))
-    seen, ratio, ratios = sums.light + sums.dark, beliefs.log_ratio, beliefs.log_ratios
+    seen = sums.light + sums.dark
     covered = inside = 0.0
     if covering.any():
         length = tokens.length * in_frame / 100
@@ -67,16 +68,12 @@ def contour_terms(
     mixed = min(sums.light, sums.dark) * signed
     return {
         "constant": 1.0,
-        "log ratio": ratio / 100,
-        "root ratio": math.sqrt(max(ratio, 0) / 100),
-        "root tight ratio": math.sqrt(max(ratios[0], 0) / 100),
-        "root loose ratio": math.sqrt(max(ratios[2], 0) / 100),
+        "root tight ratio": math.sqrt(max(beliefs.log_ratios[0], 0) / 100),
         "outside": sums.outside,
         "covered": covered / (seen + sums.hidden + sums.outside) * (1 - inside),
         "inside another": inside,
         "cut of another": inside * min(4 * (1 - share), 1),
         "share seen": share,
-        "log share": math.log(share + 0.02),
         "corners": math.sqrt(sums.corners),
         "detail": math.sqrt(sums.detail),
         "hidden corners": math.sqrt(sums.hidden_corners),
@@ -84,7 +81,6 @@ def contour_terms(
         "runs": math.log1p(sums.runs),
         "mixed polarity": mixed / (seen + 0.1),
         "strokes": float(not signed),
-        "near misses": sums.near / (seen + 0.1),
         "residual": math.log(sums.across + 0.005),
         "angle": math.log(sums.angle + 0.002),
     }
@@ -101,10 +97,8 @@ def scene_terms(
     )
     root = math.sqrt(explained / 100)
     return {
-        "explained": explained / 100,
         "root explained": root,
         "left inside": math.log1p(inside / 30),
-        "crowded": root * math.log1p(around / 500),
         "left around": math.log1p(around / 100),
         "share of the scene": explained / (explained + around + 1),
         "noise": min(5 * noise, 1.5),
@@ -115,7 +109,6 @@ def scene_terms(
 def outline_terms(figure: Figure, match: Match) -> dict[str, float]:
     """Give how well a patch's outline fits an example's, and how cluttered its surroundings are."""
     return {
-        "outline cost": match.cost,
         "outline score": match.score / 10,
         "outline lead": match.lead,
         "crumbs": math.log1p(figure.crumbs),
@@ -126,7 +119,7 @@ def outline_terms(figure: Figure, match: Match) -> dict[str, float]:
 def _own(
     linked: Indices, beliefs: Floats, totals: Values, elements: Indices, shares: Floats
 ) -> int:
-    """Add up each element's links. A token stands for two or three elements, so a quarter is all."""
+    """Add up each element's links. A token stands for several elements, so a quarter is all."""
     for k in range(len(linked)):
         totals[linked[k]] += 4 * beliefs[k]
     count = 0
@@ -168,11 +161,9 @@ def _add_up(
                 * (1 - max(states[i - 2, 0], states[i, 0], states[i + 2, 0]))
                 * min(change / 0.25, 1.0)
             )
-    near = across = angle = 0.0
+    across = angle = 0.0
     total = 1.0
     for k in range(len(linked)):
-        i = links.token[k]
-        near += tokens.length[i] / 100 * states[i, 0] * links.share[k]
         across, angle = across + linked[k] * links.across[k], angle + linked[k] * links.angle[k]
         total += linked[k]
     return (
@@ -184,7 +175,6 @@ def _add_up(
         hidden_corners,
         detail,
         runs,
-        near,
         across / total,
         angle / total,
     )

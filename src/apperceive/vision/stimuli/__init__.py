@@ -1,5 +1,6 @@
 """Built-in shapes, Kanizsa figures, and ways to move, hide and crowd them."""
 
+from apperceive.vision.stimuli.glyphs import SHAPES
 from apperceive.vision.stimuli.illusions import Kanizsa, contour_index, kanizsa
 from apperceive.vision.stimuli.scenes import (
     Occluded,
@@ -15,7 +16,6 @@ from apperceive.vision.stimuli.scenes import (
     shapes,
     translate,
 )
-from apperceive.vision.stimuli.glyphs import SHAPES
 
 __all__ = [
     "SHAPES",

@@ -50,9 +50,8 @@ def drawn(name: str) -> Grey:
     elif name == "triangle":
         pen.polygon([(start, stop), (stop, stop), (_SIDE, stop - _SIDE * 0.75**0.5)], 255)
     else:
-        with resources.files("fontawesomefree").joinpath(_FONT).open("rb") as file:
-            font = ImageFont.truetype(file, _SIDE)
+        font = ImageFont.truetype(str(resources.files("fontawesomefree") / _FONT), _SIDE)
         pen.text((start, start), chr(_CODE_POINTS[name]), 255, font)
-    figure = crop(np.asarray(canvas, np.float32) / 255)
+    figure = crop(np.divide(np.asarray(canvas), 255, dtype=np.float32))
     figure.flags.writeable = False
     return figure

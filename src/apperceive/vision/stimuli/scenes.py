@@ -130,8 +130,9 @@ def occlude(image: ArrayLike, fraction: float = 0.3, *, random_state: Seed = Non
     ink, rng = 1 - as_stimulus(image), as_generator(random_state)
     if not 0 <= fraction <= 1 or not ink.any():
         raise ValueError(f"occlude needs a figure, and a fraction from 0 to 1; got {fraction!r}.")
-    y, x = np.unravel_index(rng.choice(ink.size, p=(ink / ink.sum(dtype=float)).ravel()), ink.shape)
-    x, y, stretch = x + rng.uniform(-0.5, 0.5), y + rng.uniform(-0.5, 0.5), 2 ** rng.uniform(-1, 1)
+    pixel = rng.choice(ink.size, p=(ink / ink.sum(dtype=float)).ravel())
+    x, y = np.unravel_index(pixel, ink.shape)[::-1] + rng.uniform(-0.5, 0.5, 2)
+    stretch = 2 ** rng.uniform(-1, 1)
     rows, columns = np.indices(ink.shape)
     reach = np.maximum(abs(rows - y) * stretch, abs(columns - x))
     limit = np.quantile(reach[ink > 0], fraction, weights=ink[ink > 0], method="inverted_cdf")
