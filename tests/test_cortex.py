@@ -209,7 +209,7 @@ DOG = stimuli.shape("dog")
         (lambda c: Cortex().fit([stimuli.shape("dog", 4)], [0]), "px across"),
         (lambda c: Cortex(max_tilt=200).fit([DOG], [0]), "from 0 to 180"),
         (lambda c: c.perceive(DOG * np.nan), "finite"),
-        (lambda c: c.perceive(DOG, prior={"hrose": 1}), "nearest is 'horse'"),
+        (lambda c: c.perceive(DOG, prior={"horses": 1}), "nearest is 'horse'"),
         (lambda c: c.perceive(DOG, prior=[1, 2]), "each of 60 classes"),
         (lambda c: c.perceive(DOG, prior={"dog": -1}), "not negative"),
         (lambda c: c.perceive(DOG, where=np.ones((8, 8))), r"map of shape \(160, 160\)"),

@@ -90,7 +90,7 @@ def test_attention_to_a_place_picks_the_object_there(cortex):
 def test_a_valid_cue_halves_the_misses_in_heavy_clutter(cortex):
     misses = np.zeros(3)
     for seed, name in enumerate(stimuli.SHAPES[::4]):
-        image = stimuli.clutter(stimuli.shape(name), 170, random_state=seed)
+        image = stimuli.clutter(stimuli.shape(name, 70), 190, random_state=seed)
         cues = ({}, {"prior": {name: 0.5}}, {"where": (82, 77, 5)})
         misses += [cortex.perceive(image, **cue).label != name for cue in cues]
     assert misses[0] >= 4
@@ -131,7 +131,7 @@ def test_a_stream_sees_through_noise_that_defeats_single_frames(cortex, rng):
         stream = cortex.stream()
         for frame in range(10):
             image = stimuli.shape(name, 70, centre=(60 + 3 * frame, 80))
-            image = stimuli.add_noise(image, 2.2 if frame else 0.5, random_state=rng)
+            image = stimuli.add_noise(image, 2.8 if frame else 0.5, random_state=rng)
             alone += cortex.perceive(image).label != name
             together += stream.push(image).label != name
     assert alone >= 6

@@ -128,4 +128,4 @@ def test_outlines_align_point_for_point_under_a_turn():
     assert best.entry == 1
     assert abs(turned[-1].centred[best.partners] - expected).max() < 0.25
     upright = elastic.match(library, turned, 0.1, np.zeros(3))
-    assert all(each.cost > best.cost + 0.5 for each in upright)
+    assert all(each.score < best.score - 10 for each in upright)

@@ -14,7 +14,8 @@ from apperceive.vision.cortex.proposer import Proposer
 from apperceive.vision.cortex.pyramid import build_pyramid
 from apperceive.vision.images import Grey
 
-_DECISIVE = 9.0  # Log odds past which no other kind of reading is tried.
+_ENOUGH = 6.0  # Log odds past which no other kind of reading is tried,
+_DECISIVE = 9.0  # and past which a further object is taken without reading the image again.
 _RIVAL = 0.25  # The share of its edges that a hypothesis must share with another to be its rival.
 _LEAST_ELEMENTS = 12
 _FITTED_CLASSES, _FITTED_PIXELS = 63, 160 * 160  # More of either spreads the prior more thinly.
@@ -64,7 +65,7 @@ class Scene:
                     return found
         return found
 
-    def hypotheses(self, enough: float = _DECISIVE) -> dict[Hypothesis, float]:
+    def hypotheses(self, enough: float = _ENOUGH) -> dict[Hypothesis, float]:
         """Return readings of the free edges and their log odds, until a batch has `enough`."""
         pool: dict[Hypothesis, float] = {}
         for batch in self._proposer.batches(self._expected):
