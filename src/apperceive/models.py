@@ -10,6 +10,9 @@ from apperceive.support.model_file import read_model
 _KINDS = {
     "cognit": ("apperceive.signals", "Cognit"),
     "denoiser": ("apperceive.signals", "Denoiser"),
+    "conv-perceptor": ("apperceive.signals", "ConvPerceptor"),
+    "sparse-perceptor": ("apperceive.signals", "SparsePerceptor"),
+    "radar-detector": ("apperceive.radar", "TrainedDetector"),
     "cortex": ("apperceive.vision", "Cortex"),
     "hmax": ("apperceive.vision", "HMAX"),
     "bayesian-hmax": ("apperceive.vision", "BayesianHMAX"),
@@ -19,6 +22,8 @@ _KINDS = {
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the model that `model.save(path)` wrote. Nothing in the file is run."""
     kind, state = read_model(path)
+    if kind == "training-checkpoint":
+        raise ValueError(f"{path} is the checkpoint of unfinished training. Train again to go on.")
     if kind not in _KINDS:
         raise ValueError(f"{path} holds a model of the unknown kind {kind!r}. Upgrade apperceive.")
     module, name = _KINDS[kind]

@@ -18,6 +18,8 @@ from apperceive.radar.seas import SEAS, Sea
 from apperceive.radar.simulation import Scene, simulate
 from apperceive.radar.targets import Target
 from apperceive.radar.tracks import Track
+from apperceive.radar.trained import TrainedDetector
+from apperceive.radar.trained_learning import train_detector
 from apperceive.radar.truth import DARTMOUTH, Sighting, read_truth, write_truth
 
 __all__ = [
@@ -43,6 +45,7 @@ __all__ = [
     "Sighting",
     "Target",
     "Track",
+    "TrainedDetector",
     "correct",
     "detect",
     "evaluate",
@@ -51,5 +54,6 @@ __all__ = [
     "read_recording",
     "read_truth",
     "simulate",
+    "train_detector",
     "write_truth",
 ]

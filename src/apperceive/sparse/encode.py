@@ -7,8 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.sparse.solver import Solver, WholeGram, adjoint, as_dictionary
-from apperceive.support.checks import Array, as_numbers, for_kernel, output_type, working_type
+from apperceive.support.checks import (
+    Array,
+    as_numbers,
+    check_choice,
+    check_positive,
+    for_kernel,
+    output_type,
+    working_type,
+)
+from apperceive.support.extras import import_jax_module
 from apperceive.support.threads import blocks, parallel_map, serial_blas
+
+SOLVERS = ("active-set", "fista")
 
 _REMEMBERED = 2**18  # Entries of the largest dictionary that a thread keeps between calls.
 _last = threading.local()
@@ -20,11 +31,13 @@ def sparse_encode(
     alpha: ArrayLike,
     *,
     init: ArrayLike | None = None,
+    solver: str = "active-set",
+    tol: float | None = None,
     n_jobs: int | None = None,
 ) -> Array:
     """Return the code z of each row x that minimises ½‖x − z @ dictionary‖² + Σ alpha_j |z_j|.
 
-    The solver is exact: every row meets the optimality conditions to rounding.
+    The default solver is exact: every row meets the optimality conditions to rounding.
 
     Parameters
     ----------
@@ -36,8 +49,14 @@ def sparse_encode(
         The non-negative price of each atom, in the units of X.
     init : same shape as the result, optional
         Codes to start from. A start changes the time taken, not the optimum.
+    solver : {"active-set", "fista"}
+        FISTA needs the extra `jax` and a positive alpha. It runs on JAX's default device, in the
+        precision of X.
+    tol : float, optional
+        For FISTA, the duality gap at which a row stops, as a share of its objective. By default
+        1e-6, or 1e-4 in single precision.
     n_jobs : int, optional
-        Threads; all cores by default. The result does not depend on it.
+        Threads of the active set; all cores by default. The result does not depend on it.
 
     Returns
     -------
@@ -56,6 +75,8 @@ def sparse_encode(
             )
         init = np.atleast_2d(init)
     X, prices = np.atleast_2d(X), _as_prices(alpha, shape)
+    if check_choice(solver, "solver", SOLVERS) == "fista":
+        return _encode_fista(X, atoms, prices, init, tol).reshape(shape)
     if len(X) == 1 and init is None and atoms.size <= _REMEMBERED and not np.isnan(X).any():
         return _encode_one(X, atoms, prices).reshape(shape)
     return encode_rows(X, atoms, prices, init, n_jobs).reshape(shape)
@@ -72,6 +93,20 @@ def _as_prices(alpha: ArrayLike, shape: tuple[int, ...]) -> Array:
     if prices.dtype.kind == "c" or prices.min() < 0:
         raise ValueError(f"alpha must be real and non-negative; got {prices.min()}.")
     return prices
+
+
+def _encode_fista(
+    X: Array, atoms: Array, prices: Array, init: Array | None, tol: float | None
+) -> Array:
+    usual = 1e-4 if X.dtype.char in "fF" else 1e-6
+    tol = usual if tol is None else check_positive(tol, "tol")
+    if prices.min() == 0:
+        raise ValueError(
+            "FISTA needs every alpha to be positive, or its duality gap never closes; got 0. Use "
+            "the default solver."
+        )
+    fista = import_jax_module("apperceive.sparse.fista", "FISTA")
+    return fista.encode_fista(X, atoms, prices, init, tol)
 
 
 def _encode_one(x: Array, atoms: Array, prices: Array) -> Array:

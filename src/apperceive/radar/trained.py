@@ -1,0 +1,131 @@
+"""A perceptor as a radar detector, with a threshold from the clutter that it has met."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from apperceive.radar.bayes import BayesDetector
+from apperceive.radar.correction import correct
+from apperceive.radar.detector import Detector, Scores, empirical_threshold
+from apperceive.radar.recording import Recording
+from apperceive.support.checks import Floats
+from apperceive.support.model_file import write_model
+
+if TYPE_CHECKING:
+    from apperceive.signals import Perceptor
+
+_LEAST_BINS = 4  # With as many, the quieter half of a recording's bins is taken for clutter.
+_TEXTURE = 0.25  # Seconds over which the sea itself stays alike.
+_CARRIER_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedDetector(Detector):
+    """Scores are a perceptor's log odds of a target. `train_detector` makes one.
+
+    Attributes
+    ----------
+    perceptor : ConvPerceptor or SparsePerceptor
+    prf, carrier : float, and float or None
+        Of the recordings that it learnt from, in Hz. Others must match.
+    clutter_scores : ndarray
+        What their clutter scored, `clutter_seconds` of one bin in all.
+    learnt_from : dict
+        How many seconds of each recording it has seen, by name.
+    split : str
+        "time" if their ends were left for testing, and otherwise "none".
+    """
+
+    kind = "radar-detector"
+
+    perceptor: "Perceptor"
+    prf: float
+    carrier: float | None
+    clutter_scores: Floats
+    clutter_seconds: float
+    learnt_from: dict[str, float]
+    split: str
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        """The thesis's name for the perceptor: cn, cn-pa, cscn or cscn-pa."""
+        family = "cn" if self.perceptor.kind == "conv-perceptor" else "cscn"
+        return family + "-pa" * (self.perceptor.attention != "none")
+
+    @property
+    def memory(self) -> float:  # type: ignore[override]
+        """The perceptor's memory, in seconds."""
+        return self.perceptor.memory_ / self.prf
+
+    def score(self, recording: Recording, reference: Recording | None = None) -> Scores:
+        """Score the frames of the default detector, whose filter also gives their Doppler."""
+        self.check(recording)
+        lines = BayesDetector(n_jobs=self.perceptor.n_jobs).score(recording, reference)
+        return replace(lines, scores=self.log_odds(recording, lines.times), power=None)
+
+    def log_odds(self, recording: Recording, times: Floats) -> Floats:
+        """Return the (n_times, n_bins) scores. Those of the first two memories are judged together."""
+        scores = self.perceptor.stream().push(correct(recording))
+        opening = 2 * self.perceptor.memory_ + self.perceptor.frame_length_
+        return scores[
+            np.minimum(np.maximum(times * self.prf, opening), len(scores) - 1).astype(int)
+        ]
+
+    def threshold(
+        self, pfa: float, scores: Scores, recording: Recording, reference: Recording | None = None
+    ) -> float:
+        """Return the threshold for the reference, or else for the clutter met in training.
+
+        The sea may have changed since, so the quieter half of four or more bins can raise the latter.
+        """
+        if reference is not None:
+            seconds = reference.n_pulses * reference.n_bins / self.prf
+            return self._bound(self.score(reference).scores, seconds, pfa)
+        learnt = self._bound(self.clutter_scores, self.clutter_seconds, pfa)
+        live = scores.scores[:, np.nanstd(recording.samples, axis=0) > 0]
+        if live.shape[1] < _LEAST_BINS:
+            return learnt
+        quiet = live[:, np.argsort(live.mean(axis=0))[: live.shape[1] // 2]]
+        return max(learnt, self._bound(quiet, quiet.shape[1] * recording.n_pulses / self.prf, pfa))
+
+    def check(self, recording: Recording) -> None:
+        """Refuse a recording on which Doppler means something else than it did in training."""
+        check_radar(recording, self.prf, self.carrier, "the model learnt at")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one .npz file, which `apperceive.load` opens."""
+        state = vars(self) | {"family": self.perceptor.kind, "perceptor": self.perceptor._state()}
+        names, seconds = np.array(list(self.learnt_from), str), list(self.learnt_from.values())
+        write_model(path, self.kind, state | {"learnt_from": {"names": names, "seconds": seconds}})
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        from apperceive.signals import ConvPerceptor, SparsePerceptor
+
+        family = {each.kind: each for each in (ConvPerceptor, SparsePerceptor)}[state.pop("family")]
+        seen = (state["learnt_from"][key].tolist() for key in ("names", "seconds"))
+        perceptor = family._from_state(state["perceptor"])
+        return cls(**state | {"perceptor": perceptor, "learnt_from": dict(zip(*seen, strict=True))})
+
+    def _bound(self, clutter: Floats, seconds: float, pfa: float) -> float:
+        """Return the larger of the quantile and Student's bound, since few scores are independent."""
+        count = max(seconds / (2 * (self.memory + _TEXTURE)), 5)
+        margin = -stdtrit(count - 1, pfa) * np.sqrt(1 + 1 / count) * clutter.std()
+        return max(empirical_threshold(clutter, pfa), float(clutter.mean() + margin))
+
+
+def check_radar(recording: Recording, prf: float, carrier: float | None, other: str) -> None:
+    """Refuse a recording whose PRF or carrier differs from that which `other` introduces."""
+    pairs = {
+        "PRF": (recording.rate, prf, 0.01),
+        "carrier": (recording.carrier, carrier, _CARRIER_TOLERANCE),
+    }
+    for what, (own, wanted, tolerance) in pairs.items():
+        if own and wanted and abs(own / wanted - 1) > tolerance:
+            raise ValueError(
+                f"{recording.name or 'The recording'} has a {what} of {own:g} Hz, and {other} "
+                f"{wanted:g} Hz. A model serves one PRF and one band: train another."
+            )

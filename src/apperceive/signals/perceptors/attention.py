@@ -1,0 +1,93 @@
+"""Attention: a Kalman filter on each feature, taken as a random walk in noise (Amiri, 6.3).
+
+    z[t+1] = z[t] + γ,  γ ~ N(0, q)        x[t] = z[t] + ζ,  ζ ~ N(0, r)
+
+Only q/r matters to the mean. It is stated as a memory m, in pulses, with q/r = 4·sinh²(1/2m): the
+filter starts as a plain average, and settles as an exponential one with that time constant.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apperceive.statespace import LinearGaussian
+from apperceive.support.checks import Array, Floats
+from apperceive.support.jit import kernel
+
+N_FRAMES = 50  # The thesis's M: attention is trained, and judged, on this many frames.
+_N_ITER, _TOLERANCE = 40, 1e-4
+_MOST_STEPS, _MOST_RUNS = 64, 64
+_SHORTEST = 1 / 40  # A memory at which the past has no weight in double precision.
+
+
+class Attention:
+    """The filters of some streams. `memories` has one entry a feature; infinity never forgets."""
+
+    def __init__(self, memories: ArrayLike, n_streams: int, dtype: np.dtype) -> None:
+        real = np.finfo(dtype).dtype
+        self.noise = noise_ratio(memories).astype(real)
+        self.information = np.zeros((n_streams, len(self.noise)), real)
+        self.means = np.zeros(self.information.shape, dtype)
+
+    def __call__(self, values: Array) -> Array:
+        """Overwrite (n_streams, n_steps, n_features) values with their means; return 1/gain.
+
+        A step that is NaN stays so, and the filter only predicts through it.
+        """
+        information = np.empty(values.shape, self.noise.dtype)
+        _filter(self.noise, self.information, self.means, values, information)
+        return information
+
+
+@kernel
+def _filter(noise: Array, states: Array, means: Array, values: Array, information: Array) -> None:
+    one = noise.dtype.type(1)
+    for stream in range(len(values)):
+        j, mean = states[stream], means[stream]
+        for t in range(values.shape[1]):
+            x, out = values[stream, t], information[stream, t]
+            for f in range(len(j)):
+                j[f] = j[f] / (one + noise[f] * j[f])
+                out[f] = j[f] + one
+            if x[0] == x[0]:
+                for f in range(len(j)):
+                    j[f] = out[f]
+                    x[f] = mean[f] = mean[f] + (x[f] - mean[f]) * (one / out[f])
+
+
+def noise_ratio(memories: ArrayLike) -> Floats:
+    """Return q/r."""
+    return 4 * np.sinh(0.5 / np.maximum(memories, _SHORTEST)) ** 2
+
+
+def responses(memories: Floats, n_steps: int) -> Floats:
+    """Return the filters as (n_inputs, n_steps, n_features) weights, from a fresh start."""
+    impulses = np.repeat(np.eye(n_steps)[:, :, None], len(memories), axis=2)
+    Attention(memories, n_steps, impulses.dtype)(impulses)
+    return impulses
+
+
+def identify_memories(values: Array, spacing: int) -> Floats:
+    """Return each feature's memory, by EM on (n_runs, n_steps, n_features) values.
+
+    EM sees every `spacing`th step, or closer ones if that would leave fewer than three. With no
+    three steps to compare, the memories are zero.
+    """
+    spacing = min(spacing, (values.shape[1] - 1) // 2)
+    if spacing < 1:
+        return np.zeros(values.shape[2])
+    runs = values[:_MOST_RUNS, ::spacing][:, :_MOST_STEPS]
+    steps = np.sqrt(np.mean(abs(np.diff(runs, axis=1)) ** 2, axis=(0, 1), dtype=float))
+    runs, identity = runs / np.where(steps > 0, steps, 1), np.eye(len(steps))
+    fit = LinearGaussian(identity, identity, 0.5, 0.25).em(
+        runs,
+        _N_ITER,
+        learn=["process_noise", "measurement_noise"],
+        structure="diagonal",
+        tol=_TOLERANCE,
+    )
+    q, r = (
+        noise.diagonal().real for noise in (fit.model.process_noise, fit.model.measurement_noise)
+    )
+    with np.errstate(all="ignore"):
+        memories = 0.5 / np.arcsinh(np.sqrt(q / r) / 2)
+    return spacing * np.where(steps > 0, np.minimum(memories, _MOST_STEPS), 0)
