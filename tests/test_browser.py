@@ -9,7 +9,7 @@ from PIL import Image
 
 from apperceive.bayesnet import Network
 from apperceive.cli import main
-from apperceive.vision import stimuli
+from apperceive.vision import Architecture, BayesianHMAX, Matching, stimuli
 
 COMMANDS = {
     "demo": "demo --out .",
@@ -20,6 +20,7 @@ COMMANDS = {
     "inject": "radar evaluate sea.npz --inject --method td --report index.html",
     "see one": "vision see cat.png --report index.html",
     "see several": "vision see cat.png key.png --report index.html",
+    "see steps": "vision see cat.png --model network.npz --steps 3 --report index.html",
     "imagine": "vision imagine cat --report index.html",
     "infer": "network infer rain.bif -e wet=yes --report index.html",
 }
@@ -49,6 +50,8 @@ def inputs(browser, tmp_path_factory):
         run("radar simulate sea.npz --duration 12 --bins 7 --target-bin 1")
         for name in ("cat", "key"):
             Image.fromarray(np.uint8(255 * stimuli.shape(name))).save(f"{name}.png")
+        small = BayesianHMAX(Architecture(s2=Matching(4, 20)))
+        small.fit(["cat.png", "key.png"], ["cat", "key"]).save("network.npz")
         network = Network()
         network.add("rain", ["no", "yes"], [0.8, 0.2])
         network.add("wet", ["no", "yes"], [[0.9, 0.1], [0.1, 0.9]], ["rain"])
@@ -57,7 +60,7 @@ def inputs(browser, tmp_path_factory):
 
 
 def faults(browser, path):
-    """Open a page offline, follow each of its links, and return all that went wrong."""
+    """Open a page offline, work its links and sliders, and return all that went wrong."""
     found, address = [], path.as_uri()
     with browser.new_context(offline=True) as context:
         page = context.new_page()
@@ -68,7 +71,7 @@ def faults(browser, path):
         drawn = page.evaluate("[...document.images].map(i => i.naturalWidth > 0 && i.alt != '')")
         if not drawn or not all(drawn):
             found.append("a picture is missing")
-        if page.locator("button, input, select, textarea, details, script").count():
+        if page.locator("button, input:not(.slider input), select, textarea, details").count():
             found.append("it has a kind of control that this test does not work yet")
         for link in page.locator("a").all():
             target = link.get_attribute("href")
@@ -79,6 +82,13 @@ def faults(browser, path):
             top = page.locator(f"{target} h2").bounding_box()["y"]
             if not -1 <= top < page.viewport_size["height"]:
                 found.append(f"the link {target} does not bring its section into view")
+        for slider in page.locator(".slider").all():
+            slider.locator("input").press("Home")
+            for place in range(count := slider.locator("figure").count()):
+                shown = [figure.is_visible() for figure in slider.locator("figure").all()]
+                if shown != [each == place for each in range(count)]:
+                    found.append(f"at {place}, a slider shows {shown}")
+                page.keyboard.press("ArrowRight")
         page.set_viewport_size({"width": 380, "height": 700})
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             found.append("it is wider than a phone")
@@ -86,7 +96,9 @@ def faults(browser, path):
 
 
 @pytest.mark.parametrize("kind", COMMANDS)
-def test_a_page_needs_nothing_else_and_its_links_work(browser, inputs, kind, tmp_path, monkeypatch):
+def test_a_page_needs_nothing_else_and_its_controls_work(
+    browser, inputs, kind, tmp_path, monkeypatch
+):
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
     monkeypatch.setenv("APPERCEIVE_CACHE", str(tmp_path))
     run(COMMANDS[kind])

@@ -59,6 +59,10 @@ def copy_text(source, target=None):
     return source.read_text()
 
 
+def add_up(values, count):
+    return values[:count].sum()
+
+
 def misbehave(how):
     if how == "crash":
         os._exit(1)
@@ -218,6 +222,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(tmp_path
 
         runner.run(draws(2, log=tmp_path / "log"))
         assert begun(tmp_path)[9:] == 2 * [str(survivor.pid)], "One worker must still do the work."
+
+        large = np.arange(10**5)
+        sums = [Task(f"sum {n}", add_up, {"values": large, "count": n}) for n in (3, 5)]
+        assert runner.run(sums) == [3, 10]
 
         with monkeypatch.context() as patch:
             patch.setattr(tasks, "code_version", lambda: "another")

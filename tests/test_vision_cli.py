@@ -103,7 +103,7 @@ def test_a_model_with_numbers_for_labels(run):
     assert labels(run("see set --model n.npz --prior 7=2 --json")) == [7, 1, 2]
 
 
-@pytest.mark.parametrize("command", ["learn set m.npz --add", "see set --model m.npz --json"])
+@pytest.mark.parametrize("command", ["learn set m.npz --add", "see set/dog.png --model m.npz"])
 def test_a_broken_image_is_named_and_the_model_is_untouched(run, command):
     before = Path("m.npz").read_bytes()
     Path("set/dog.png").write_bytes(Path("set/cat.png").read_bytes()[:300])

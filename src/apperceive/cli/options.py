@@ -39,6 +39,10 @@ NoiseLevel = Annotated[
 Jobs = Annotated[int | None, option("N", "Threads. [default: all cores]", min=1)]
 Seed = Annotated[int | None, option("N", "The seed of the learning. [default: 0]", min=0)]
 
+Scheduler = Annotated[
+    str | None, option("ADDRESS", "Run on the workers of this Dask scheduler. [default: here]")
+]
+
 # Results.
 Report = Annotated[Path | None, option("PAGE.html", "Also write a page of pictures.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")]

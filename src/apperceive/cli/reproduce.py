@@ -10,10 +10,6 @@ from typer import Argument, Option
 from apperceive.cli import options
 from apperceive.cli.options import option
 
-Scheduler = Annotated[
-    str | None, option("ADDRESS", "Run on the workers of this Dask scheduler. [default: here]")
-]
-
 
 def reproduce(
     names: Annotated[
@@ -32,7 +28,7 @@ def reproduce(
     out: Annotated[
         Path, Option(metavar="DIR", help="The folder for index.html and results.json.")
     ] = Path("apperceive-reproduction"),
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     jobs: Annotated[int | None, option("N", "Processes. [default: all cores]", min=1)] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="The seed of all tasks.")] = 0,
     fresh: Annotated[bool, Option("--fresh", help="Run finished tasks again.")] = False,

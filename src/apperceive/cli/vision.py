@@ -137,12 +137,14 @@ def see(
         ),
     ] = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     report: options.Report = None,
     json: options.Json = False,
 ) -> None:
     """Name the objects in images, and complete their contours."""
     from apperceive.cli import files, vision_hmax, vision_seeing
     from apperceive.cli import vision_inputs as inputs
+    from apperceive.cli.batch import Batch
     from apperceive.reports import hmax_summary, percept_summary
     from apperceive.support.progress import show_progress
     from apperceive.vision import Cortex
@@ -157,29 +159,35 @@ def see(
     inputs.check_outputs([out, *(shot.output for shot in shots)], PERCEPT_SUFFIXES, given)
     inputs.check_outputs([report], files.PAGE_SUFFIXES, given)
     inputs.name_skipped(listing)
-    with show_progress():
-        perceiver = inputs.open_model(model)
-        which = f"a model of the kind {perceiver.kind}"
-        if isinstance(perceiver, Cortex):
-            inputs.refuse(which, **vars(feedback))
-            cortex = inputs.with_poses(perceiver, max_tilt, mirror)
-            priors: dict[str, Any] = {"prior": inputs.class_prior(prior, cortex), "where": place}
-            seen = vision_seeing.look(cortex, shots, priors, video=video, n_jobs=jobs)
-            if report:
-                from apperceive.reports.percepts import write_report
+    with Batch(len(shots), jobs, scheduler) as batch:
+        with show_progress():
+            perceiver = inputs.open_model(model)
+            which = f"a model of the kind {perceiver.kind}"
+            if isinstance(perceiver, Cortex):
+                inputs.refuse(which, **vars(feedback))
+                cortex = inputs.with_poses(perceiver, max_tilt, mirror)
+                priors: dict[str, Any] = {
+                    "prior": inputs.class_prior(prior, cortex),
+                    "where": place,
+                }
+                seen = vision_seeing.look(cortex, shots, priors, video=video, batch=batch)
+                if report:
+                    from apperceive.reports.percepts import write_report
 
-                write_report(report, seen, inputs.describe(cortex, model), video=video)
-            text = percept_summary.to_json(seen) if json else percept_summary.to_text(seen, report)
-        else:
-            inputs.refuse(which, max_tilt=max_tilt, mirror=mirror, where=where, video=video)
-            verdicts = vision_hmax.see(perceiver, shots, prior, feedback, report, jobs)
-            kind = perceiver.kind
-            text = (
-                hmax_summary.to_json(verdicts, kind)
-                if json
-                else hmax_summary.to_text(verdicts, kind, report)
-            )
-    typer.echo(text)
+                    write_report(report, seen, inputs.describe(cortex, model), video=video)
+                text = (
+                    percept_summary.to_json(seen) if json else percept_summary.to_text(seen, report)
+                )
+            else:
+                inputs.refuse(which, max_tilt=max_tilt, mirror=mirror, where=where, video=video)
+                verdicts = vision_hmax.see(perceiver, shots, prior, feedback, report, batch)
+                kind = perceiver.kind
+                text = (
+                    hmax_summary.to_json(verdicts, kind)
+                    if json
+                    else hmax_summary.to_text(verdicts, kind, report)
+                )
+        typer.echo(batch.with_errors(text, label=None) if json else text)
 
 
 @app.command()

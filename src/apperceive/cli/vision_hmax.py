@@ -9,6 +9,7 @@ import numpy as np
 from scipy import io
 
 from apperceive.cli import vision_inputs as inputs
+from apperceive.cli.batch import Batch
 from apperceive.cli.vision_seeing import Shot
 from apperceive.reports import hmax_summary
 from apperceive.reports.hmax_summary import Verdict
@@ -16,7 +17,6 @@ from apperceive.reports.percept_summary import counted, pictured
 from apperceive.support.atomic import atomic_write
 from apperceive.support.checks import Array, check_choice
 from apperceive.vision import HMAX, BayesianHMAX, Response
-from apperceive.vision.hmax.base import each
 from apperceive.vision.hmax.classic import MOST_PIXELS_KEPT
 from apperceive.vision.images import Grey, read_image
 
@@ -81,7 +81,7 @@ def see(
     prior: Sequence[str] | None,
     feedback: Feedback,
     report: Path | None,
-    n_jobs: int | None,
+    batch: Batch,
 ) -> list[Verdict]:
     """Classify each image, and write the arrays and the report that are wanted."""
     drawn = []
@@ -93,22 +93,21 @@ def see(
     lead = f"The {name} knows {known}."
     if isinstance(model, HMAX):
         inputs.refuse("an HMAX, which has no feedback", prior=prior, **vars(feedback))
-        verdicts = each("Perceiving", lambda s: _correlate(model, s, s in drawn), shots, n_jobs)
+        tasks = [shot.task(batch, _correlate, model=model, drawn=shot in drawn) for shot in shots]
     else:
         weights, arguments = inputs.class_prior(prior, model), feedback.arguments(model)
         wanted = any(vars(feedback).values()) or report or shots[0].output
-
-        def infer(shot: Shot) -> Verdict:
-            return _infer(model, shot, shot in drawn, weights, arguments if wanted else None)
-
-        verdicts, lead = each("Perceiving", infer, shots, n_jobs), lead + feedback.describe()
+        shared = {"model": model, "prior": weights, "arguments": arguments if wanted else None}
+        tasks = [shot.task(batch, _infer, drawn=shot in drawn, **shared) for shot in shots]
+        lead += feedback.describe()
+    verdicts = batch.each(tasks, "Perceiving")
     if report:
         write_report(report, verdicts, model.kind, lead)
     return verdicts
 
 
-def _correlate(model: HMAX, shot: Shot, drawn: bool) -> Verdict:
-    image, views = read_image(shot.file), []
+def _correlate(model: HMAX, shot: Shot, folder: Path, drawn: bool) -> Verdict:
+    image, views = read_image(folder / shot.file), []
     features = model.transform([image])
     correlations = model.correlate(features)[0]
     scores = dict(zip(model.classes_.tolist(), correlations.tolist(), strict=True))
@@ -117,14 +116,21 @@ def _correlate(model: HMAX, shot: Shot, drawn: bool) -> Verdict:
 
         views = [View.of_activity(model, image, scores)]
     if shot.output:
-        _save(shot.output, model.classes_, {"correlations": correlations, "C2": features[0]})
+        _save(
+            folder / shot.output, model.classes_, {"correlations": correlations, "C2": features[0]}
+        )
     return Verdict(shot.file, image.shape, _is_blank(image), scores, (), views, shot.output)
 
 
 def _infer(
-    model: BayesianHMAX, shot: Shot, drawn: bool, prior: Any, arguments: dict[str, Any] | None
+    model: BayesianHMAX,
+    shot: Shot,
+    folder: Path,
+    drawn: bool,
+    prior: Any,
+    arguments: dict[str, Any] | None,
 ) -> Verdict:
-    image, views = read_image(shot.file), []
+    image, views = read_image(folder / shot.file), []
     scores = model.feedforward(image, prior).probabilities
     steps = model.propagate(image, prior=prior, **arguments) if arguments else []
     if drawn:
@@ -133,7 +139,7 @@ def _infer(
         views = [View.of_response(model, image, step) for step in steps]
     if shot.output:
         arrays = {"probabilities": np.array([*scores.values()]), **_arrays(steps)}
-        _save(shot.output, model.classes_, arrays)
+        _save(folder / shot.output, model.classes_, arrays)
     course = [step.probabilities for step in steps]
     return Verdict(shot.file, image.shape, _is_blank(image), scores, course, views, shot.output)
 

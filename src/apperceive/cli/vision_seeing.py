@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from apperceive.cli.batch import Batch
 from apperceive.reports.percept_glimpse import Glimpse
 from apperceive.reports.percept_summary import Sighting, pictured
 from apperceive.support.progress import stage
-from apperceive.support.threads import parallel_map
+from apperceive.support.tasks import Task
 from apperceive.vision import Cortex, Percept
 from apperceive.vision.folders import natural_order
 from apperceive.vision.images import Grey, count_frames, read_frames, read_image
@@ -22,6 +23,12 @@ class Shot:
     frame: int | None  # Its place in a file of several frames.
     output: Path | None
     pictured: bool
+
+    def task(self, batch: Batch, function: Callable[..., Any], **arguments: Any) -> Task:
+        """Return the task of calling `function(shot, folder, **arguments)`."""
+        arguments |= {"shot": self, "folder": batch.folder}
+        writes = [self.output] if self.output else []
+        return Task(str(self.file), function, arguments, reads=[self.file], writes=writes)
 
 
 def plan(paths: Sequence[Path], out: Path | None, *, video: bool, report: bool) -> list[Shot]:
@@ -47,24 +54,35 @@ def look(
     priors: dict[str, Any],
     *,
     video: bool,
-    n_jobs: int | None,
+    batch: Batch,
 ) -> list[Sighting]:
     """Perceive each image, alone or as the next frame, and write its percept if that is wanted."""
-    perceive: Callable[..., Percept] = cortex.stream().push if video else cortex.perceive
+    if not video:
+        tasks = [shot.task(batch, _alone, cortex=cortex, priors=priors) for shot in shots]
+        return batch.each(tasks, "Perceiving")
+    if batch.scheduler is not None:
+        raise ValueError("A video is followed frame by frame, on one core. Leave out --scheduler.")
+    stream, sightings = cortex.stream(), []
+    frames = (image for shot in shots if not shot.frame for image in read_frames(shot.file))
     with stage("Perceiving", len(shots)) as advance:
-
-        def sight(shot: Shot, image: Grey) -> Sighting:
-            try:
-                percept = perceive(image, **priors)
-            except ValueError as error:
-                raise ValueError(f"{shot.file}: {error}") from None
-            if shot.output:
-                percept.save(shot.output)
-            glimpse = Glimpse.of(percept, image) if shot.pictured else None
+        for shot, image in zip(shots, frames, strict=True):
+            sightings.append(_sight(stream.push, shot, Path(), image, priors))
             advance()
-            return Sighting.of(percept, shot.file, shot.frame, shot.output, glimpse)
+    return sightings
 
-        if not video:
-            return parallel_map(lambda shot: sight(shot, read_image(shot.file)), shots, n_jobs)
-        frames = (image for shot in shots if not shot.frame for image in read_frames(shot.file))
-        return [sight(shot, image) for shot, image in zip(shots, frames, strict=True)]
+
+def _alone(cortex: Cortex, shot: Shot, folder: Path, priors: dict[str, Any]) -> Sighting:
+    return _sight(cortex.perceive, shot, folder, read_image(folder / shot.file), priors)
+
+
+def _sight(
+    perceive: Callable[..., Percept], shot: Shot, folder: Path, image: Grey, priors: dict[str, Any]
+) -> Sighting:
+    try:
+        percept = perceive(image, **priors)
+    except ValueError as error:
+        raise ValueError(f"{shot.file}: {error}") from None
+    if shot.output:
+        percept.save(folder / shot.output)
+    glimpse = Glimpse.of(percept, image) if shot.pictured else None
+    return Sighting.of(percept, shot.file, shot.frame, shot.output, glimpse)

@@ -1,0 +1,58 @@
+"""One command over many files, which resumes, and which one bad file does not stop."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from apperceive.support.tasks import Failure, Runner, Task
+from apperceive.support.tasks_store import Store
+
+
+class Batch(Runner):
+    """A runner whose `with` block should hold all the output, for it ends by naming bad files.
+
+    Results are kept only until a run has ended well.
+
+    Attributes
+    ----------
+    folder : Path
+        What a task must put before a path, since a cluster's workers have their own directory.
+    """
+
+    def __init__(self, n_files: int, n_jobs: int | None, scheduler: str | None) -> None:
+        super().__init__(n_jobs, scheduler, Store() if n_files > 1 else None, processes=False)
+        self.folder = Path() if scheduler is None else Path.cwd()
+        self._results: list[Any] = []
+
+    def each(self, tasks: Sequence[Task], label: str) -> list[Any]:
+        """Run a task for each file, and return the results of those that did not fail."""
+        self._results = self.run(tasks, label)
+        if good := [result for result in self._results if not isinstance(result, Failure)]:
+            return good
+        raise ValueError("\n".join(dict.fromkeys(failure.message for failure in self.failures)))
+
+    def with_errors(self, listing: str, **blank: object) -> str:
+        """Return a JSON list of the last results, with an object in the place of each bad file."""
+        if not self.failures:
+            return listing
+        good = iter(json.loads(listing))
+        entries = [
+            {"file": r.name, **blank, "error": r.message} if isinstance(r, Failure) else next(good)
+            for r in self._results
+        ]
+        return json.dumps(entries, indent=2)
+
+    def __exit__(self, error: object, *_: object) -> None:
+        super().__exit__()
+        if error is None and self.failures:
+            named = {failure.name: _named(failure) for failure in reversed(self.failures)}
+            count = "One file was" if len(named) == 1 else f"{len(named)} files were"
+            raise ValueError("\n".join([f"{count} left out.", *(named[n] for n in sorted(named))]))
+        if error is None and self.store:
+            self.store.forget()
+
+
+def _named(failure: Failure) -> str:
+    is_named = Path(failure.name).name in failure.message
+    return failure.message if is_named else f"{failure.name}: {failure.message}"
