@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from apperceive.radar import SEAS, detect, simulate
+from apperceive.radar import SEAS, Sea, detect, simulate
 from benchmarks.measure import row, table
 
 RATES = (1e-2, 1e-3, 1e-4)
@@ -16,12 +16,12 @@ RADARS = ((200, 9.39e9), (500, 3e9), (2500, 35e9))
 FIRST_SEED = 2000  # No seed from here on was used in tuning.
 
 
-def calibration(sea, n_scenes, **radar):
+def calibration(sea, n_scenes, n_bins=8, **radar):
     """Return the frames, and at each rate the frames flagged and the runs that they form."""
     counts, n_frames = np.zeros((len(RATES), 2)), 0
     for seed in range(FIRST_SEED, FIRST_SEED + n_scenes):
         seeds = np.random.default_rng([seed, *str(sea).encode()])
-        scene = simulate(sea, duration=131.072, n_bins=8, random_state=seeds, **radar)
+        scene = simulate(sea, duration=131.072, n_bins=n_bins, random_state=seeds, **radar)
         scores = detect(scene.recording).scores
         n_frames += scores.size
         for count, pfa in zip(counts, RATES, strict=True):
@@ -46,6 +46,16 @@ def main(n_scenes=20):
     for prf, carrier in RADARS:
         counts = calibration("random", n_scenes // 4 + 1, prf=prf, carrier=carrier)
         report(f"{prf} Hz, {carrier / 1e9:g} GHz", *counts)
+    glassy_table(n_scenes // 20 + 1)
+
+
+def glassy_table(n_scenes):
+    table("Radar: the same on glassy seas", "Width, wander and bins", "Frames", *RATES)
+    for width, wander in ((4, 0), (4, 6), (2, 0), (2, 6)):
+        sea = Sea(25, 12, 15, width, wander, spike_rate=0)
+        for n_bins in (8, 1):
+            counts = calibration(sea, n_scenes * 8 // n_bins, n_bins)
+            report(f"{width} Hz, {wander} Hz, {n_bins}", *counts)
 
 
 if __name__ == "__main__":

@@ -135,21 +135,22 @@ def test_a_doppler_shift_and_raw_counts_change_little(found):
 
 
 @pytest.mark.parametrize(
-    "faulty",
+    "fault",
     [
-        0 * CLUTTER,
-        0 * CLUTTER + 136 + 136j,
-        as_counts(CLUTTER, 300),
-        as_counts(CLUTTER, 0.2),
-        np.where((TIMES > 9.01) & (TIMES < 17), 0, CLUTTER + 136),
-        np.where(TIMES % 10 < 3, np.nan, CLUTTER),
-        CLUTTER.real + 0j,
-        CLUTTER + 3 * tone(60).real,
+        lambda x: 0 * x,
+        lambda x: 0 * x + 136 + 136j,
+        lambda x: as_counts(x, 300),
+        lambda x: as_counts(x, 0.2),
+        lambda x: np.where((TIMES > 9.01) & (TIMES < 17), 0, x + 136),
+        lambda x: np.where(TIMES % 10 < 3, np.nan, x),
+        lambda x: x.real + 0j,
+        lambda x: x + 3 * tone(60).real,
     ],
     ids=["dead", "stuck", "clipped", "one count", "dropout", "gaps", "no Q", "hum"],
 )
-def test_a_receivers_faults_are_not_targets(faulty):
-    assert share(faulty, 1000) < 0.04
+def test_a_receivers_faults_are_not_targets(fault):
+    seas = [CLUTTER, *sea(n_bins=5, random_state=1).samples.T]
+    assert np.mean([share(fault(x), 1000) for x in seas]) < 0.025
 
 
 def test_a_tone_in_every_bin_or_in_the_reference_is_not_a_target():

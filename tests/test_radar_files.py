@@ -140,6 +140,24 @@ def test_a_time_column_gives_the_prf_and_other_columns_are_left_out():
     assert_array_equal(read_recording("a.csv").samples, IQ[:, :1])
 
 
+def test_columns_choose_i_and_q_among_others():
+    np.savetxt("a.txt", COUNTS[:, 0, 0, :3])
+    with pytest.raises(ValueError, match="--columns"):
+        read_recording("a.txt")
+    assert_array_equal(read_recording("a.txt", columns="0,1").samples, IQ[:, :1])
+
+
+def test_half_of_a_pair_is_not_dropped_silently():
+    np.savetxt("a.csv", COUNTS[:, 0, 0, :3], delimiter=",", header="Q0,I1,Q1", comments="")
+    with pytest.raises(ValueError, match="'Q0' is half of an I/Q pair"):
+        read_recording("a.csv")
+
+
+def test_ranges_in_kilometres_become_metres():
+    np.savez("a.npz", iq=IQ, range_km=[1, 1.5, 2])
+    assert_array_equal(read_recording("a.npz").ranges, [1000, 1500, 2000])
+
+
 def test_amplitude_and_phase_are_not_taken_for_i_and_q():
     np.savetxt("a.csv", PAIRS[:, 0], delimiter=",", header="amplitude,phase", comments="")
     with pytest.raises(ValueError, match="expected complex samples"):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from apperceive.cli import options, radar_options
+from apperceive.cli import options, radar_options, radar_train
 from apperceive.cli.options import file_argument, option
 from apperceive.cli.radar_options import METHODS
 
@@ -20,6 +20,7 @@ def info(
     carrier: radar_options.Carrier = None,
     polarization: radar_options.Polarization = None,
     variable: options.Variable = None,
+    columns: options.Columns = None,
     iq: radar_options.Iq = False,
     decimal: options.Decimal = None,
     member: radar_options.Member = None,
@@ -30,7 +31,7 @@ def info(
     from apperceive.reports import radar_summary as summary
 
     facts = summary.describe(
-        Reader(prf, carrier, polarization, variable, iq, decimal, member)(file)
+        Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)(file)
     )
     typer.echo(summary.to_json(facts) if json else summary.description_text(facts))
 
@@ -93,6 +94,7 @@ def detect(
     prf: radar_options.Prf = None,
     pfa: radar_options.Pfa = 1e-3,
     method: Annotated[str, Option(metavar="NAME", help=f"{METHODS}.")] = "bayes",
+    model: radar_train.Model = None,
     memory: radar_options.Memory = 2.0,
     reference: Annotated[
         Path | None, option("FILE", "Clutter without targets, from the same radar.")
@@ -100,6 +102,7 @@ def detect(
     carrier: radar_options.Carrier = None,
     polarization: radar_options.Polarization = None,
     variable: options.Variable = None,
+    columns: options.Columns = None,
     iq: radar_options.Iq = False,
     decimal: options.Decimal = None,
     member: radar_options.Member = None,
@@ -117,8 +120,12 @@ def detect(
     from apperceive.reports import radar_summary as summary
     from apperceive.support.progress import show_progress
 
-    read = Reader(prf, carrier, polarization, variable, iq, decimal, member)
-    paths = find_recordings(paths, reference, out)
+    read = Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
+    paths = find_recordings(paths, reference, out, model)
+    if model and (method, memory) != ("bayes", 2.0):
+        raise ValueError("--model takes the place of --method and --memory. Leave them out.")
+    trained = radar_train.open_detector(model, jobs) if model else None
+    detector = trained or radar.detection.as_detector(method, memory, jobs)
     files.check_output(out, summary.TRACK_SUFFIXES, *paths, reference)
     files.check_output(report, files.PAGE_SUFFIXES, *paths, reference, out)
     results, sections = [], []
@@ -126,10 +133,8 @@ def detect(
         clutter = read(reference) if reference else None
         for path in paths:
             recording = read(path)
-            found = radar.detect(
-                recording, pfa=pfa, method=method, reference=clutter, memory=memory, n_jobs=jobs
-            )
-            results.append(summary.findings(path, recording, found, method, pfa))
+            found = radar.detect(recording, pfa=pfa, method=detector, reference=clutter)
+            results.append(summary.findings(path, recording, found, detector.name, pfa))
             if report:
                 from apperceive.reports.radar import detection_section
 
@@ -143,6 +148,9 @@ def detect(
     typer.echo(summary.to_json(results) if json else summary.findings_text(results))
 
 
+app.command()(radar_train.train)
+
+
 @app.command()
 def evaluate(
     paths: radar_options.Files,
@@ -153,6 +161,7 @@ def evaluate(
     method: Annotated[
         list[str] | None, option("NAME", f"{METHODS}, or all; may be repeated. [default: bayes]")
     ] = None,
+    model: radar_train.Model = None,
     pfa: radar_options.Pfa = 1e-2,
     split: Annotated[
         str, Option(metavar="KIND", help="What sets the threshold: time, recording or none.")
@@ -165,6 +174,7 @@ def evaluate(
     carrier: radar_options.Carrier = None,
     polarization: radar_options.Polarization = None,
     variable: options.Variable = None,
+    columns: options.Columns = None,
     iq: radar_options.Iq = False,
     decimal: options.Decimal = None,
     member: radar_options.Member = None,
@@ -185,11 +195,19 @@ def evaluate(
     from apperceive.reports.radar_summary import to_json
     from apperceive.support.progress import show_progress
 
-    read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member)
-    paths = radar_files.find_recordings(paths, truth)
+    read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
+    paths = radar_files.find_recordings(paths, truth, model)
     files.check_output(report, files.PAGE_SUFFIXES, *paths, truth)
-    names = radar.METHODS if method == ["all"] else dict.fromkeys(method or ["bayes"])
+    names = (
+        radar.METHODS
+        if "all" in (method or ())
+        else dict.fromkeys(method or ["bayes"] * (not model))
+    )
     detectors = [as_detector(name, memory, jobs) for name in names]
+    if model:
+        trained = radar_train.open_detector(model, jobs)
+        radar_train.warn_of_seen(trained, paths, "none" if inject else split)
+        detectors.insert(0, trained)
     rows = radar_files.gather_truth(paths, truth)
     results: radar_scores.Results
     with show_progress():

@@ -19,7 +19,7 @@ from apperceive.support.jit import kernel
 from apperceive.support.progress import stage
 from apperceive.support.threads import blocks
 
-_STEADY_SHARE = 0.05  # Of the false alarms; the moving filter has the rest.
+_STEADY_SHARE = 0.1  # Of the false alarms; the moving filter has the rest.
 _DELAY = 11  # hops
 _CLEAR = 3.0  # At this score the moving filter's Doppler is taken, since it is the more prompt.
 _REFERENCE_EXCESSES = 100

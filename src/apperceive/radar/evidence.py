@@ -24,7 +24,7 @@ STEADY = Motion((0.0,), blur=0.6, restart=0.02)
 MOVING_LIKELIHOOD, STEADY_LIKELIHOOD = Likelihood(2, 4.0, 2.29), Likelihood(4, 5.0, 3.6)
 MOVING_NEIGHBOURS, STEADY_NEIGHBOURS = (3, 10), (3, 12)
 # Receivers have faint, drifting tones. A steady line must also clear this many times the noise.
-NOISE_MARGIN, _NOISE_BANDS = 2.0, 16
+NOISE_MARGIN, _NOISE_BANDS = 2.2, 16
 _RECEIVER_MEMORY, _SHOULDER_MEMORY = 64, 6  # steps
 _DC_CONTRAST, _HANN_SPECTRUM = 1.5, np.array([1, 0.5, 0.5], np.float32)
 _SHOULDERS = np.array([1, 1, 0, 0, 0, 0, 0, 1, 1]) / 4
@@ -60,6 +60,9 @@ class BinGroup:
         self.receiver = Average(_RECEIVER_MEMORY, moments.mean(axis=1))
         imbalance = Imbalance.from_moments(moments.mean(axis=1))
         corrected = imbalance.undo(screened, scale, np.complex64).reshape(n_bins, -1)
+        # Where I or Q is dead, the negative Dopplers would count the same evidence again.
+        is_real = (np.ptp(corrected.real, axis=1) == 0) != (np.ptp(corrected.imag, axis=1) == 0)
+        self.mirrored = [is_real[:, None] & (np.arange(2 * n) > n) for n in (frame, 4 * frame)]
         _, power, ratios = self._long_frames(corrected)
         self.shoulders = Average(_SHOULDER_MEMORY, smooth(ratios, _SHOULDERS).mean(axis=1))
         self.whitener = Whitener(sea_shapes(power).mean(axis=1))
@@ -82,10 +85,11 @@ class BinGroup:
         # In a gap, only the filter's ringing would be left, and it can look like a line.
         white[raw[:, pulses.shape[1] - white.shape[1] : pulses.shape[1]] == 0] = 0
         self.white.add(white)
-        moving = self.moving(*self._chirp_contrasts(), ignored[0])
+        moving = self.moving(*self._chirp_contrasts(), ignored[0] | self.mirrored[0])
         # A narrow sea stands out with its shoulders, where a line has none.
         ratios /= np.maximum(self.shoulders(smooth(ratios, _SHOULDERS)), 1, dtype=np.float32)
-        return Evidence(*moving, *self.steady(ratios[:, :, None], power, ignored[1]), corrected)
+        steady = self.steady(ratios[:, :, None], power, ignored[1] | self.mirrored[1])
+        return Evidence(*moving, *steady, corrected)
 
     def _screen(self, pulses: Array) -> tuple[Array, Floats]:
         """Return the steps and their moments. Quiet steps count most, as they show the DC best."""

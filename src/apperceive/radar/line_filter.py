@@ -17,7 +17,8 @@ from apperceive.support.jit import kernel, routine
 Pair = tuple[np.float32, np.float32]
 HIDDEN, CAP = 0.5, 40.0  # The first lets a line fade; the second bounds what one frame can prove.
 _TAPS = _MOST_CHIRPS = 5
-_FOCUSED, _NEARBY, _ELSEWHERE = 0.35, 8, 40  # A share of the belief, and cells.
+_FOCUSED = (0.05, 0.3)  # The share of the belief that places a line: without credit, and with most.
+_NEARBY, _ELSEWHERE = 8, 40  # cells
 _STREAK, _CREDIT, _MOST_CREDIT = 0.6, 0.97, 4.0  # What each keeps of itself a frame, and nats.
 
 
@@ -157,9 +158,9 @@ def _between(start: float, end: float, n_cells: int) -> float:
 
 
 @routine
-def _peak(belief: Array, total: float, marginal: Array) -> tuple[float, float]:
-    """Return the likeliest cell, and the share of the belief near it; 0 if that must be small."""
-    n_cells, n_high, least = len(marginal) - 2 * MARGIN, 0, np.float32(_FOCUSED * total / 5)
+def _peak(belief: Array, total: float, focus: float, marginal: Array) -> tuple[float, float]:
+    """Return the likeliest cell, and the share of the belief near it; 0 if under `focus`."""
+    n_cells, n_high, least = len(marginal) - 2 * MARGIN, 0, np.float32(focus * total / 5)
     for f in range(len(marginal)):
         marginal[f] = 0
     for chirp in range(len(belief)):
@@ -180,7 +181,7 @@ def _peak(belief: Array, total: float, marginal: Array) -> tuple[float, float]:
     for k in range(-2, 3):
         mass += marginal[MARGIN + peak + k]
         moment += k * marginal[MARGIN + peak + k]
-    return peak + moment / mass, mass / total
+    return peak + moment / mass, mass / total if mass > focus * total else 0.0
 
 
 @routine
@@ -194,7 +195,7 @@ def _locate(peak: float, mass: float, evidence: float, n_cells: int, held: Float
     step, offset = _between(held[0], peak, n_cells), _between(held[1], peak, n_cells)
     is_new = abs(step) >= _NEARBY and abs(offset) >= _ELSEWHERE
     bar = credit if is_new else 0.0 if abs(step) < _NEARBY else 0.3 * credit
-    if mass > _FOCUSED and evidence > 0.1 * credit and streak > bar:
+    if mass and evidence > 0.1 * credit and streak > bar:
         held[0], held[1] = peak, held[1] + offset * (1.0 if is_new else 0.15)
         credit = min(max(credit, streak), _MOST_CREDIT)
     else:
@@ -239,6 +240,7 @@ def _follow(
                 row, ratios = belief[c][MARGIN:], contrasts[index, frame, c]
                 total += np.float64(_weigh(row, ratios, mask, (stay, floor), curve, neutral))
             totals[index], gain = total, np.log(total / level)
-            peak, mass = _peak(belief, total, spare) if gain > 0 else (0.0, 0.0)
+            focus = _FOCUSED[0] + (_FOCUSED[1] - _FOCUSED[0]) * held[index, 3] / _MOST_CREDIT
+            peak, mass = _peak(belief, total, focus, spare) if gain > 0 else (0.0, 0.0)
             evidence[index, frame] = gain
             places[index, frame] = _locate(peak, mass, gain, n_cells, held[index])

@@ -37,6 +37,7 @@ _NOTES = {"readme", "license", "licence"}
 class _Choices:
     polarization: str | None
     variable: str | None
+    columns: str | None
     iq: bool | None
     decimal: str | None
 
@@ -48,6 +49,7 @@ def read_recording(
     prf: float | None = None,
     carrier: float | None = None,
     variable: str | None = None,
+    columns: str | None = None,
     iq: bool | None = None,
     decimal: str | None = None,
     member: str | None = None,
@@ -64,6 +66,8 @@ def read_recording(
         In Hz, in place of the file's.
     variable : str, optional
         The array to take from a .npz or .mat file, or two with a comma between them for I and Q.
+    columns : str, optional
+        The columns of a table to take, by name or counted from 0, such as "I,Q" or "2,3".
     iq : bool, optional
         True joins each two real columns as I and Q. Two columns, or named ones, need no telling.
     decimal : {".", ","}, optional
@@ -81,7 +85,7 @@ def read_recording(
         polarization = check_choice(str(polarization).lower(), "--polarization", POLARIZATIONS)
     if decimal is not None:
         check_choice(decimal, "--decimal", (".", ","))
-    choices = _Choices(polarization, variable, iq or None, decimal)
+    choices = _Choices(polarization, variable, columns, iq or None, decimal)
     with opening(path):
         suffix = check_suffix(path, SUFFIXES)
         if member and suffix != ".zip":
@@ -103,6 +107,8 @@ def _read(path: Path, choices: _Choices) -> Recording:
         raise SignalFileError("only IPIX netCDF files have a --polarization. Leave it out.")
     if choices.variable and suffix not in (".npz", ".mat"):
         raise SignalFileError("only .npz and .mat files have a --variable.")
+    if choices.columns and suffix in (*_NETCDF, *_SIGMF):
+        raise SignalFileError("only tables and arrays have --columns.")
     if suffix in _NETCDF:
         with expecting("netCDF-3"):
             return read_ipix(path, choices.polarization)
@@ -111,8 +117,8 @@ def _read(path: Path, choices: _Choices) -> Recording:
             return _read_sigmf(path)
     with path.open("rb") as file, expecting(suffix):
         if suffix in _TEXT:
-            return read_columns(file, choices.iq, choices.decimal)
-        return read_arrays(file, suffix, choices.variable, choices.iq)
+            return read_columns(file, choices.columns, choices.iq, choices.decimal)
+        return read_arrays(file, suffix, choices.variable, choices.columns, choices.iq)
 
 
 def _read_sigmf(path: Path) -> Recording:

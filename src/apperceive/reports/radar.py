@@ -26,11 +26,10 @@ def detection_section(recording: Recording, found: Detections, facts: Facts) -> 
 
 def detection_pictures(recording: Recording, found: Detections) -> list[Picture]:
     """Return the range-time map, the spectrogram of the longest track, and the scores."""
-    track, at = next(iter(found.tracks), None), plots.busiest_bin(found)
     where = (
         "Along the bins of the longest track: bare, and with the track's Doppler in red."
-        if track
-        else f"Of bin {at}, which came nearest to the threshold."
+        if found.tracks
+        else f"Of bin {plots.highest_bin(found)}, which came nearest to the threshold."
     )
     return [
         Picture(
@@ -42,12 +41,12 @@ def detection_pictures(recording: Recording, found: Detections) -> list[Picture]
         Picture(
             "Spectrogram",
             f"{where} The sea is a broad band, and a target a thin line.",
-            plots.plot_spectrogram(recording, found, track),
+            plots.plot_spectrogram(recording, found),
         ),
         Picture(
             "Scores",
             "A bin is flagged while its score is above the threshold. The bins beside a target "
             "score high too if it spills into them.",
-            plots.plot_scores(found, at),
+            plots.plot_scores(found),
         ),
     ]

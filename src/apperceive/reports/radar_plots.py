@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy import fft
 
-from apperceive.radar import Detections, Recording, Sensitivity, Track, correct
+from apperceive.radar import Detections, Recording, Sensitivity, correct
 from apperceive.radar.framing import frame_length, frames_of, hann
 from apperceive.radar.metrics import Roc
 from apperceive.reports.style import BLUE, GREY, ORANGE, panels
-from apperceive.support.checks import Floats
+from apperceive.support.checks import Array, Floats
 
 _COLUMNS, _TRACKS = 1200, 100
 _TRACK_COLOUR = "#ff3b1d"
@@ -38,14 +38,13 @@ def plot_range_time(recording: Recording, found: Detections) -> Figure:
     return figure
 
 
-def plot_spectrogram(recording: Recording, found: Detections, track: Track | None) -> Figure:
-    """Draw the spectrogram along a track's bins twice: bare, and with its Doppler drawn on."""
+def plot_spectrogram(recording: Recording, found: Detections) -> Figure:
+    """Draw the spectrogram along the longest track twice: bare, and with its Doppler drawn on."""
     prf, length = recording.rate, frame_length(recording.rate, recording.carrier)
     length = min(length, recording.n_pulses // 2)
     hop = max(length // 4, recording.n_pulses // _COLUMNS)
     times = (np.arange(0, recording.n_pulses - length + 1, hop) + length / 2) / prf
-    path = np.interp(times, track.times, track.bins) if track else 0 * times + busiest_bin(found)
-    bins, which = np.unique(np.rint(path).astype(int), return_inverse=True)
+    bins, which = np.unique(_path(found, times), return_inverse=True)
     frames = frames_of(correct(recording.select(bins=bins)).T, length, hop)
     spectra = fft.fft(frames[which, np.arange(len(times))] * hann(length).astype(float), 2 * length)
     levels = _decibels(_shrink(fft.fftshift(abs(spectra) ** 2, axes=1).T, _COLUMNS).T)
@@ -57,25 +56,28 @@ def plot_spectrogram(recording: Recording, found: Detections, track: Track | Non
     hertz = np.linspace(-prf / 2, prf / 2, levels.shape[1])
     profile = levels.mean(axis=0)
     shown = hertz[profile >= min(np.quantile(profile, 0.2) + 2, profile.max())]
-    if track:
+    for track in found.tracks[:1]:
         rows[1].plot(track.times, track.doppler, ".", color=_TRACK_COLOUR, markersize=2)
         shown = np.r_[shown, np.quantile(track.doppler, [0.02, 0.98])]
     margin = 30 * prf / length
     rows[1].set_ylim(max(shown.min() - margin, -prf / 2), min(shown.max() + margin, prf / 2))
-    rows[1].set_xlabel("Time (s)")
+    rows[1].set(xlabel="Time (s)", xlim=(times[0], times[-1]))
     return figure
 
 
-def plot_scores(found: Detections, at: int) -> Figure:
-    """Draw one bin's scores, the middle of the others', and the threshold."""
+def plot_scores(found: Detections) -> Figure:
+    """Draw the scores along the longest track, those of the other bins, and the threshold."""
     figure, (axes,) = panels(2.8)
+    path = _path(found, found.times)
+    on_path = path[:, None] == np.arange(found.scores.shape[1])
     if found.scores.shape[1] > 1:
-        others = np.delete(found.scores, at, axis=1)
+        others = found.scores[~on_path].reshape(len(path), -1)
         axes.plot(found.times, others.max(axis=1), color=GREY, lw=0.8, label="Highest other bin")
         axes.plot(
             found.times, np.median(others, axis=1), color="0.25", lw=0.8, label="Their median"
         )
-    axes.plot(found.times, found.scores[:, at], color=BLUE, lw=1.3, label=f"Bin {at}")
+    label = "The track's bin" if np.ptp(path) else f"Bin {path[0]}"
+    axes.plot(found.times, found.scores[on_path], color=BLUE, lw=1.3, label=label)
     axes.axhline(found.threshold, color=ORANGE, linestyle="--", label="Threshold")
     if found.scores.min() >= 0 and found.scores.max() > 5 * found.threshold > 0:
         axes.set_yscale("symlog", linthresh=10)
@@ -89,11 +91,12 @@ def plot_scores(found: Detections, at: int) -> Figure:
 def plot_roc(curves: Mapping[str, Roc], pfa: float) -> Figure:
     """Draw each method's detection rate against its false-alarm rate."""
     figure, (axes,) = panels(4)
-    for method, curve in curves.items():
+    for index, (method, curve) in enumerate(curves.items()):
         chances = np.geomspace(
             max(curve.false_alarm_rates[curve.false_alarm_rates > 0][0], 1e-6), 1, 200
         )
-        axes.semilogx(chances, [curve.at(chance) for chance in chances], label=method)
+        rates = [curve.at(chance) for chance in chances]
+        axes.semilogx(chances, rates, label=method, lw=1.5 if index else 4)  # Curves may coincide.
     axes.axvline(pfa, color=GREY, linestyle="--")
     axes.set(xlabel="False-alarm rate", ylabel="Detection rate", ylim=(0, 1.02))
     figure.legend(loc="outside upper right", ncols=5, frameon=False)
@@ -117,9 +120,16 @@ def plot_sensitivity(results: Sequence[Sensitivity]) -> Figure:
     return figure
 
 
-def busiest_bin(found: Detections) -> int:
-    """Return the bin of the longest track, or without one that of the highest score."""
-    return found.tracks[0].bin if found.tracks else int(found.scores.max(axis=0).argmax())
+def highest_bin(found: Detections) -> int:
+    """Return the bin of the highest score."""
+    return int(found.scores.max(axis=0).argmax())
+
+
+def _path(found: Detections, times: Floats) -> Array:
+    """Return the bin of the longest track at each time, or without one the highest bin."""
+    if not found.tracks:
+        return np.full(len(times), highest_bin(found))
+    return np.rint(np.interp(times, found.tracks[0].times, found.tracks[0].bins)).astype(int)
 
 
 def _shrink(values: Floats, most: int) -> Floats:
