@@ -93,7 +93,8 @@ def train(
     text = (
         f"Wrote {out}: {detector.name}, learnt in {facts['seconds']:.0f} s from "
         f"{sum(detector.learnt_from.values()):.0f} s of recordings, with a memory of "
-        f"{detector.memory:.2g} s. Its threshold rests on {detector.clutter_seconds:.0f} s of clutter."
+        f"{detector.memory:.2g} s. Its threshold rests on {detector.clutter_seconds:.0f} s of "
+        "clutter."
     )
     typer.echo(to_json(facts) if json else text)
 

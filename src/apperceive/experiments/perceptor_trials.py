@@ -1,4 +1,4 @@
-"""The experiment of Amiri's chapter 6: which of five range bins holds the target?
+"""The experiment of Amiri's chapter 6: telling which of five range bins holds the target.
 
 A `Trial` is a recording split as in the thesis. `train` fits the four perceptors on its first part,
 and the other functions return the figures of Tables 6.1 to 6.3 and Figures 6.5 to 6.8 from the
@@ -240,7 +240,7 @@ def doppler_peaks(windows: Array, hop: int = 1) -> Floats:
 
 
 def particle_tracks(peaks: Floats, seed: int = 0) -> Indices:
-    """Return TD+PF: where most particles lie, which wander over (n_scenes, n_bins, n_frames) peaks."""
+    """Return TD+PF: the bin with most particles, given (n_scenes, n_bins, n_frames) peaks."""
     rng, (n_scenes, n_bins, _) = np.random.default_rng(seed), peaks.shape
     counts, picks = np.full((n_scenes, n_bins), _N_PARTICLES / n_bins), []
     for frame in np.moveaxis(peaks, 2, 0):

@@ -67,7 +67,7 @@ class TrainedDetector(Detector):
         return replace(lines, scores=self.log_odds(recording, lines.times), power=None)
 
     def log_odds(self, recording: Recording, times: Floats) -> Floats:
-        """Return the (n_times, n_bins) scores. Those of the first two memories are judged together."""
+        """Return (n_times, n_bins) scores. The first two memories are judged together."""
         scores = self.perceptor.stream().push(correct(recording))
         opening = 2 * self.perceptor.memory_ + self.perceptor.frame_length_
         return scores[
@@ -79,7 +79,7 @@ class TrainedDetector(Detector):
     ) -> float:
         """Return the threshold for the reference, or else for the clutter met in training.
 
-        The sea may have changed since, so the quieter half of four or more bins can raise the latter.
+        The sea may have changed since, so the quieter half of four or more bins can raise that.
         """
         if reference is not None:
             seconds = reference.n_pulses * reference.n_bins / self.prf
@@ -111,7 +111,7 @@ class TrainedDetector(Detector):
         return cls(**state | {"perceptor": perceptor, "learnt_from": dict(zip(*seen, strict=True))})
 
     def _bound(self, clutter: Floats, seconds: float, pfa: float) -> float:
-        """Return the larger of the quantile and Student's bound, since few scores are independent."""
+        """Return the quantile, or Student's bound if higher: few scores are independent."""
         count = max(seconds / (2 * (self.memory + _TEXTURE)), 5)
         margin = -stdtrit(count - 1, pfa) * np.sqrt(1 + 1 / count) * clutter.std()
         return max(empirical_threshold(clutter, pfa), float(clutter.mean() + margin))

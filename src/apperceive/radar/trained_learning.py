@@ -120,7 +120,7 @@ def _pieces(parts: Sequence[_Labelled], prf: float) -> tuple[Array, Array, Array
 
 
 def _calibrated(detector: TrainedDetector, parts: Sequence[_Labelled]) -> TrainedDetector:
-    """Add the clutter's scores. Those that were learnt from are raised to the held-out ones' mean."""
+    """Add the clutter's scores, with those learnt from raised to the held-out ones' mean."""
     n_bins = max(_CALIBRATION_SAMPLES // sum(part.recording.n_pulses for part in parts), 1)
     early, late = [], []
     for part in parts:

@@ -17,6 +17,7 @@ from apperceive.sparse._active_set import (
     tolerance,
 )
 from apperceive.sparse._gram import Gram, all_residuals, one_residual, require_row
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import routine
 
@@ -28,7 +29,7 @@ _PATIENCE = 0.1
 
 @routine
 def _modulus(value: complex) -> float:
-    return np.sqrt(value.real * value.real + value.imag * value.imag)
+    return np.sqrt(squared(value))
 
 
 @routine

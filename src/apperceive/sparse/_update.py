@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apperceive.sparse._gram import subtract_rows
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
@@ -35,7 +36,7 @@ def _support(z: Array, active: Indices) -> int:
 def _energy(x: Array) -> float:
     total = 0.0
     for f in range(len(x)):
-        total += x[f].real * x[f].real + x[f].imag * x[f].imag
+        total += squared(x[f])
     return total
 
 

@@ -13,7 +13,7 @@ _BIAS = 2.0  # The thesis's b, which moves alpha to the sparse side of the turni
 
 @dataclass(frozen=True, eq=False)
 class ActivityCurve:
-    """The share of active atoms at each of `alphas`, its fit, and the alpha at which the fit turns."""
+    """The share of active atoms at each of `alphas`, its fit, and where the fit turns."""
 
     alphas: Floats
     shares: Floats

@@ -10,6 +10,7 @@ from apperceive.sparse._active_set import LOOSEST, Work, make_work
 from apperceive.sparse._complex_lasso import solve_complex
 from apperceive.sparse._gram import Gram, reweight
 from apperceive.sparse._real_lasso import solve_real
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Array, Floats, as_numbers, for_kernel
 from apperceive.support.jit import OPTIONS, aligned_empty, kernel, routine
 
@@ -49,7 +50,7 @@ def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: flo
     """
     if gram.orthogonal:
         for j in range(len(z)):
-            size = np.sqrt(c[j].real * c[j].real + c[j].imag * c[j].imag)
+            size = np.sqrt(squared(c[j]))
             z[j] = c[j] * ((1 - alpha[j] / size) / gram.rows[j, j].real) if size > alpha[j] else 0.0
             work.residuals[j] = c[j] - z[j] * gram.rows[j, j].real
         return True

@@ -113,7 +113,7 @@ class Perceptor(Model, ABC):
             For early stopping, the memory and the log odds. By default, the last fifth of each
             class is held out for them.
         checkpoint : path, optional
-            A file that holds the progress. The same call goes on from it, and removes it at the end.
+            A file for the progress. The same call goes on from it, and removes it at the end.
         """
         widths, memory = self._checked_widths(), self._checked_memory()
         attends = check_choice(self.attention, "attention", ATTENTIONS) == "filter"
@@ -164,7 +164,7 @@ class Perceptor(Model, ABC):
         return self._scores(X, slice(None))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return each bin's chance of holding a target. Bins are judged apart, so rows need not sum to 1."""
+        """Return each bin's own chance of holding a target. Rows need not sum to 1."""
         return expit(self.decision_function(X))
 
     def predict(self, X: ArrayLike) -> Indices:

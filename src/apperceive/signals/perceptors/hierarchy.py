@@ -13,6 +13,7 @@ from apperceive.support.progress import stage
 from apperceive.support.threads import blocks, parallel_map
 
 _ROWS = 1024  # Windows that a layer holds at a time, which keeps them in the cache.
+_SLOW = 0.2  # A feature is slow if its steps have less than this share of its variance.
 _GROUP = 8  # Streams that go together.
 
 
@@ -104,10 +105,16 @@ def attend(
 
     Noise is what the next stage cannot use. A layer reads every step of the one below, so EM sees
     every step. The classifier reads one, so EM sees the top layer in frames that share no pulse.
+    Beneath the top, a feature that is not slow gets no memory: a random walk would take its
+    oscillation for noise.
     """
     layers = [*below, replace(layer, memories=None)]
     measures = outputs(layers, runs, n_jobs, lambda means, _: means)
-    return identify_memories(measures, frame_length(layers) if is_top else 1)
+    memories = identify_memories(measures, frame_length(layers) if is_top else 1)
+    if is_top and below:
+        return memories
+    steps = np.mean(abs(np.diff(measures, axis=1)) ** 2, axis=(0, 1))
+    return np.where(steps < _SLOW * measures.var(axis=(0, 1)), memories, 0.0)
 
 
 @dataclass(frozen=True, eq=False)

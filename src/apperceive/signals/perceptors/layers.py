@@ -153,7 +153,7 @@ class CognitLayer(Layer):
         return _product(patches, weights) + bias
 
     def activate(self, means: Array, information: Array | None) -> Array:
-        """Return the codes in alphas: as sizes in the first and the top layer, and as logs in the first."""
+        """Return the codes in alphas. The top layer gives their sizes, and the first their logs."""
         codes = self.encode(means, information, self.alpha) / self.alpha
         is_first = self.conditioner.whitener is not None
         if is_first or self.is_top:

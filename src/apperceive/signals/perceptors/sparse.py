@@ -1,4 +1,4 @@
-"""The convolutional sparse coding network, CSCN, and CSCN-PA with attention (Amiri, section 6.2)."""
+"""The convolutional sparse coding network, CSCN, and CSCN-PA with attention (Amiri, 6.2)."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
