@@ -5,9 +5,11 @@ import importlib
 import os
 
 NAMES = (
-    *("lasso", "dictionary", "cognit", "simulation", "denoising", "commands"),
-    *("statespace", "networks"),
+    *("lasso", "dictionary", "cognit", "simulation", "denoising"),
+    *("statespace", "networks", "radar", "radar_accuracy", "radar_calibration"),
     *("recognition", "completion", "natural_images", "perception"),
+    *("hmax", "hmax_recognition", "hmax_feedback"),
+    *("functions", "commands"),
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -30,6 +30,10 @@ def duration(seconds):
     return f"{seconds * scale:.3g} {unit}"
 
 
+def megabytes(n_bytes):
+    return f"{n_bytes / 1e6:.0f} MB" if n_bytes >= 1e6 else "<1 MB"
+
+
 def lasso_objective(X, Z, dictionary, alpha):
     return (0.5 * np.sum(abs(X - Z @ dictionary) ** 2) + alpha * np.sum(abs(Z))) / len(X)
 

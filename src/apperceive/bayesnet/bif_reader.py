@@ -7,6 +7,8 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,7 @@ from apperceive.bayesnet.variables import Variable, checked_states
 from apperceive.support.checks import Floats, Indices
 
 MAX_CHARACTERS = 200_000_000
+_PIECE = 2**20  # One read of the whole limit would reserve that much memory for any file.
 MAX_ENTRIES = 50_000_000  # in all tables; a `default` row can stand for any number
 MAX_PARENTS = 60
 
@@ -50,7 +53,8 @@ def _text(path: Path) -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+            pieces = iter(partial(file.read, _PIECE), "")
+            text = "".join(islice(pieces, MAX_CHARACTERS // _PIECE + 1))
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise ValueError(f"Cannot read {path}: {reason}.") from None
