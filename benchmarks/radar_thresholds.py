@@ -1,6 +1,6 @@
 """Write the default radar detector's table of scores on white noise.
 
-`python -m benchmarks.radar_thresholds [FRAME ...]` takes about a minute for each frame length.
+`python -m benchmarks.radar_thresholds [FRAME ...]` takes half a minute for each frame length.
 """
 
 import json

@@ -81,7 +81,8 @@ def plot_scores(found: Detections) -> Figure:
     axes.axhline(found.threshold, color=ORANGE, linestyle="--", label="Threshold")
     if found.scores.min() >= 0 and found.scores.max() > 5 * found.threshold > 0:
         axes.set_yscale("symlog", linthresh=10)
-        axes.set_ylim(bottom=0)
+        axes.set_yticks([0, 5, 10, 20, 50, 100])
+        axes.set_ylim(0, 1.1 * found.scores.max())
         axes.yaxis.set_major_formatter("{x:g}")
     axes.set(xlabel="Time (s)", ylabel="Score", xlim=(0, found.times[-1]))
     figure.legend(loc="outside upper right", ncols=4, frameon=False)
