@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from apperceive.radar.bayes import BayesDetector
-from apperceive.radar.correction import correct
+from apperceive.radar.correction import correct, measure_imbalance
 from apperceive.radar.detector import Detector, Scores, empirical_threshold
 from apperceive.radar.recording import Recording
 from apperceive.support.checks import Floats
@@ -85,7 +85,7 @@ class TrainedDetector(Detector):
             seconds = reference.n_pulses * reference.n_bins / self.prf
             return self._bound(self.score(reference).scores, seconds, pfa)
         learnt = self._bound(self.clutter_scores, self.clutter_seconds, pfa)
-        live = scores.scores[:, np.nanstd(recording.samples, axis=0) > 0]
+        live = scores.scores[:, measure_imbalance(recording).power > 0]
         if live.shape[1] < _LEAST_BINS:
             return learnt
         quiet = live[:, np.argsort(live.mean(axis=0))[: live.shape[1] // 2]]

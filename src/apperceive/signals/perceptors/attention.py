@@ -14,7 +14,7 @@ from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import kernel
 
 N_FRAMES = 50  # The thesis's M: attention is trained, and judged, on this many frames.
-_N_ITER, _TOLERANCE = 40, 1e-4
+_N_ITER, _TOLERANCE = 60, 1e-5
 _MOST_STEPS, _MOST_RUNS = 64, 64
 _SHORTEST = 1 / 40  # A memory at which the past has no weight in double precision.
 
@@ -78,7 +78,7 @@ def identify_memories(values: Array, spacing: int) -> Floats:
     runs = values[:_MOST_RUNS, ::spacing][:, :_MOST_STEPS]
     steps = np.sqrt(np.mean(abs(np.diff(runs, axis=1)) ** 2, axis=(0, 1), dtype=float))
     runs, identity = runs / np.where(steps > 0, steps, 1), np.eye(len(steps))
-    fit = LinearGaussian(identity, identity, 0.5, 0.25).em(
+    fit = LinearGaussian(identity, identity, 0.25, 0.4).em(
         runs,
         _N_ITER,
         learn=["process_noise", "measurement_noise"],

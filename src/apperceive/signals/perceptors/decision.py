@@ -9,7 +9,6 @@ from sklearn.linear_model import LogisticRegression
 from apperceive.signals.perceptors.attention import Attention
 from apperceive.support.checks import Array, Floats
 
-_NEARLY = 0.99  # The shortest memory wins that has this share of the best separation.
 _AGE_STEP = 2.0  # Between the numbers of frames at which log odds are fitted.
 
 
@@ -51,25 +50,33 @@ def fit_decision(evidence: Floats, labels: Array, memory: float | None, share: f
     background = evidence[(labels == 0) & ~np.isnan(evidence)]
     blank = float(background.mean()) if len(background) else 0.0
     evidence, n_frames = np.where(np.isnan(evidence), blank, evidence), evidence.shape[1]
-    if memory is None:
-        memories = _doublings(n_frames, np.sqrt(2)) if n_frames > 1 else np.zeros(1)
-        late = labels[:, n_frames // 2 :]
-        judged = slice(n_frames // 2 if (late == 0).any() and (late == 1).any() else 0, None)
-        separations = np.array(
-            [_separation(_filtered(evidence, m)[:, judged], labels[:, judged]) for m in memories]
-        )
-        best = separations.max()
-        memory = float(memories[np.argmax(separations >= best - (1 - _NEARLY) * abs(best))])
+    memory = _best_memory(evidence, labels) if memory is None else memory
     means, ages = _filtered(evidence, memory), _doublings(n_frames, _AGE_STEP)
     lines = []
     for age in ages:
-        near = slice(int(age / np.sqrt(_AGE_STEP)), int(age * np.sqrt(_AGE_STEP)))
-        if not ((labels[:, near] == 0).any() and (labels[:, near] == 1).any()):
-            near = slice(None)
+        near = _span(labels, int(age / np.sqrt(_AGE_STEP)), int(age * np.sqrt(_AGE_STEP)))
         lines.append(_line(means[:, near], labels[:, near]))
-    slopes, offsets = np.transpose(lines)
+    slopes, offsets, _ = np.transpose(lines)
     prior = float(logit(share))
     return Decision(memory, ages, slopes, offsets + prior, prior, blank)
+
+
+def _best_memory(evidence: Floats, labels: Array) -> float:
+    """Return the longest memory whose late frames' log loss is not clearly above the least."""
+    n_streams, n_frames = evidence.shape
+    if n_frames == 1:
+        return 0.0
+    memories, late = _doublings(n_frames, np.sqrt(2)), _span(labels, n_frames // 2, n_frames)
+    losses = np.array(
+        [_line(_filtered(evidence, m)[:, late], labels[:, late])[2] for m in memories]
+    )
+    return float(memories[losses <= losses.min() * (1 + 1 / np.sqrt(n_streams))][-1])
+
+
+def _span(labels: Array, start: int, stop: int) -> slice:
+    """Return these frames if they hold both classes, or else all."""
+    own = labels[:, start:stop]
+    return slice(start, stop) if (own == 0).any() and (own == 1).any() else slice(None)
 
 
 def _doublings(last: int, factor: float) -> Floats:
@@ -82,14 +89,8 @@ def _filtered(evidence: Floats, memory: float) -> Floats:
     return means
 
 
-def _separation(means: Floats, labels: Array) -> float:
-    """Return the distance between the two classes, in standard deviations."""
-    target, background = means[labels == 1], means[labels == 0]
-    return (target.mean() - background.mean()) / np.sqrt(target.var() + background.var() + 1e-300)
-
-
-def _line(means: Floats, labels: Array) -> tuple[float, float]:
-    """Return the slope and offset of the log likelihood ratio, by Platt's scaling.
+def _line(means: Floats, labels: Array) -> tuple[float, float, float]:
+    """Return the slope and offset of the log likelihood ratio, by Platt's scaling, and its loss.
 
     A stream counts as one example however many frames it has, and a class of n streams is given
     a doubt of 1/(n + 2), so that classes which do not overlap still get finite odds.
@@ -105,4 +106,5 @@ def _line(means: Floats, labels: Array) -> tuple[float, float]:
     standard = np.tile((x - centre) / spread, 2)[:, None]
     model = LogisticRegression(C=1e3).fit(standard, np.repeat([1, 0], len(x)), np.r_[p, 1 - p])
     slope = max(model.coef_.item(), 1e-3) / spread  # The ranking is never reversed.
-    return slope, model.intercept_.item() - slope * centre
+    offset = model.intercept_.item() - slope * centre
+    return slope, offset, float(np.logaddexp(0, np.sign(0.5 - p) * (slope * x + offset)).mean())

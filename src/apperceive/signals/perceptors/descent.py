@@ -20,7 +20,9 @@ from apperceive.support.checks import Array, Floats, rms
 from apperceive.support.progress import stage
 
 _BATCH, _ROUND = 64, 100  # windows, and batches
-_PATIENCE = 8  # Rounds without a better validation loss.
+_PATIENCE = 5  # Rounds in a row whose validation loss is clearly above the least.
+_CLEARLY = 1.04  # Held-out windows are few, so a smaller rise is no sign of overfitting.
+_PERFECT = 1e-3
 _EM_ROUNDS = (0, 2, 6, 12)
 _N_HELD = 16  # batches
 
@@ -43,7 +45,7 @@ def train(
     n_rounds = math.ceil(n_batches / _ROUND)
     with stage("Training the network", n_rounds - len(losses)) as advance:
         for index in range(len(losses), n_rounds):
-            if losses and index - np.argmin(losses) > _PATIENCE:
+            if losses and _is_done(losses):
                 break
             if trainer.attends and index in _EM_ROUNDS:
                 memories = trainer.identify(state.parameters)
@@ -55,7 +57,7 @@ def train(
                 raise ValueError(
                     f"Training diverged at a learning_rate of {learning_rate:g}. Lower it."
                 )
-            if losses[-1] <= min(losses):
+            if losses[-1] <= _CLEARLY * min(losses):
                 best = (state.averaged, memories)
             leaves = dict(enumerate(map(np.asarray, jax.tree.leaves((state, memories, best)))))
             progress.save(
@@ -63,6 +65,10 @@ def train(
             )
             advance()
     return trainer.hierarchy(*best), np.array(errors), np.array(losses)
+
+
+def _is_done(losses: Sequence[float]) -> bool:
+    return losses[-1] < _PERFECT or min(losses[-_PATIENCE:]) > _CLEARLY * min(losses)
 
 
 def _restored(template: Any, stored: dict[str, Any] | None) -> Any:

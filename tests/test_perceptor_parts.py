@@ -1,0 +1,119 @@
+"""The perceptors' parts, each against another route to its answer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracles import gaussian, unit_atoms
+from perceptor_oracles import tones
+
+from apperceive.experiments import perceptor_trials as trials
+from apperceive.signals import Cognit, ConvPerceptor
+from apperceive.signals.perceptors.attention import Attention, identify_memories, noise_ratio
+from apperceive.signals.perceptors.decision import Verdict, fit_decision
+from apperceive.signals.perceptors.layers import CognitLayer, Conditioner
+from apperceive.statespace import LinearGaussian
+
+
+def test_attention_is_the_kalman_filter_of_a_random_walk(rng, field):
+    values, memories = gaussian(rng, (2, 60, 3), field), np.array([0.5, 7.0, np.inf])
+    values[1, 10:20] = np.nan
+    expected = LinearGaussian(np.eye(3), np.eye(3), noise_ratio(memories), 1.0).filter(values).means
+    seen = ~np.isnan(values)
+    Attention(memories, 2, values.dtype)(values)
+    assert_allclose(values[seen], expected[seen], atol=1e-12)
+    assert np.isnan(values[~seen]).all()
+
+
+def test_a_memory_is_the_time_constant_of_the_settled_filter():
+    step = np.r_[np.zeros(500), np.ones(20)][None, :, None].copy()
+    Attention([20.0], 1, step.dtype)(step)
+    assert_allclose(step[0, -1, 0], 1 - np.exp(-1))
+
+
+def test_em_finds_each_features_memory(rng, field):
+    memories = np.array([1.0, 4.0])
+    walks = np.cumsum(np.sqrt(noise_ratio(memories)) * gaussian(rng, (64, 64, 2), field), axis=1)
+    values = [1e-6, 1e3] * (walks + gaussian(rng, walks.shape, field))
+    assert_allclose(identify_memories(values, 1), memories, rtol=0.15)
+    assert_allclose(identify_memories(np.repeat(values, 5, axis=1), 5), 5 * memories, rtol=0.15)
+
+
+def test_a_settled_sparse_layer_is_a_cognit(rng, field):
+    atoms, frames = unit_atoms(rng, 4, 6, field), gaussian(rng, (200, 6), field)
+    basis, rotation = CognitLayer.modes(atoms)
+    ratios = 0.3 * np.linalg.norm(basis, axis=0) ** 2
+    memories = 0.5 / np.arcsinh(np.sqrt(ratios) / 2)
+    layer = CognitLayer(
+        6, memories, Conditioner(np.eye(6, dtype=field)), atoms, 0.2, basis, rotation, False
+    )
+    means = layer.measure(frames[None])
+    information = Attention(memories, 1, means.dtype)(means)
+    alpha = 0.2 * information[0, -1].mean()
+    cognit = Cognit(
+        atoms, attention="filter", alpha=alpha, process_noise=0.3, measurement_noise=1.0
+    )
+    codes = layer.encode(means, information, 0.2)[0, -50:]
+    assert 0.2 < np.mean(codes != 0) < 0.9
+    assert_allclose(codes, cognit.fit_transform(frames)[-50:], atol=1e-9)
+
+
+@pytest.mark.parametrize("widths", [(3,), (3, 4, 5)])
+def test_jax_trains_the_network_that_numpy_runs(rng, widths, monkeypatch):
+    descent = pytest.importorskip("apperceive.signals.perceptors.descent")
+
+    def compare(course, n_batches, learning_rate, progress):
+        design = descent.network.Design(True, False, n_batches, learning_rate)
+        trainer = descent._Trainer(course, design)
+        parameters = [
+            layer | {"bias": rng.normal(size=layer["bias"].shape).astype(np.float32) + 1}
+            for layer in trainer.first_parameters()
+        ]
+        memories = [rng.uniform(0, 30, width) for width in widths]
+        hierarchy, batch = trainer.hierarchy(parameters, memories), trainer.held[0]
+        evidence = hierarchy.evidence(batch, 1)[:, -1]
+        expected = np.logaddexp(0, np.resize([-1, 1], len(batch)) * evidence).mean()
+        fixed = (parameters, trainer.whitener, trainer._filters(memories))
+        assert_allclose(descent.network.losses(*fixed, batch, design)[0], expected, rtol=1e-5)
+        return hierarchy, evidence, None
+
+    monkeypatch.setattr(descent, "train", compare)
+    net = ConvPerceptor(widths=widths, kernel_size=6).fit(*tones(rng, 40, field=float))
+    assert np.ptp(net.loss_curve_) > 0.01
+
+
+def test_log_odds_are_calibrated_at_every_age(rng):
+    labels = np.broadcast_to(np.resize([1, 0], (4000, 1)), (4000, 64))
+    evidence = 5 + 3 * (0.2 * labels + rng.normal(size=labels.shape))
+    decision = fit_decision(evidence, labels, None, 0.2)
+    exact = np.cumsum(0.2 * ((evidence - 5) / 3 - 0.1), axis=1) + np.log(0.2 / 0.8)
+    assert decision.memory == 64
+    assert np.mean(abs(Verdict(decision, 4000)(evidence) - exact)) < 0.15
+
+
+def test_scenes_hold_the_target_where_they_say():
+    pulses = np.arange(900)[:, None] + 1j * np.arange(9)
+    for trial in (
+        trials.Trial("nine", pulses, pulses, 4),
+        trials.Trial("pair", pulses[:, :2], pulses[:, :2], 0),
+    ):
+        scenes = trial.scenes(113, 500)
+        bins = scenes.X[:, 0].imag
+        assert ((bins == trial.target) == (scenes.y[:, None] == np.arange(5))).all()
+        assert scenes.error(scenes.windows[:, 0].imag == trial.target) == 0
+        assert scenes.error(np.zeros(len(scenes.windows))) == 1
+
+
+def test_in_a_trial_time_lowers_the_error_and_noise_raises_it():
+    whole = trials.Trial.simulated(scr_db=3)
+    trial = replace(whole, training=whole.training[:30_000], test=whole.test[:5000])
+    nets = trials.train(trial, names=["CSCN-PA"], widths=(6, 6, 6), n_batches=10)
+    errors = trials.short_errors(trial, nets)
+    assert max(errors.values()) < 0.6
+    assert trials.long_errors(trial, nets)["CSCN-PA"] < errors["CSCN-PA"]
+    assert trials.noise_errors(trial, nets, [-15])["CSCN-PA"] > errors["CSCN-PA"]
+    picks, y = trials.tracks(trial, nets, 20)
+    assert picks["CSCN-PA"].shape == picks["TD+PF"].shape == (len(y), 50)
+    curve = trials.learning_curve(trial, nets["CSCN-PA"], 50)
+    assert curve[-10:].mean() < curve[0] == 0.25
