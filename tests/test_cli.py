@@ -178,7 +178,7 @@ def test_names_with_markup_print_literally(run):
 @pytest.mark.filterwarnings("default::UserWarning")
 def test_clipping_is_one_plain_line(run, monkeypatch):
     soundfile.write("in.wav", np.nan_to_num(NOISY) / 2, 8000, "PCM_16")
-    monkeypatch.setattr(Denoiser, "transform", lambda _, x: 9 * x)
+    monkeypatch.setattr(Denoiser, "transform", lambda _, x: 9 * x.source)
     status, _, err = run("signal", "denoise", "in.wav", "out.wav", "--model", "model.npz")
     assert (status, err.count("\n")) == (0, 1)
     assert err.startswith("Warning: Clipped")

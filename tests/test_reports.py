@@ -28,7 +28,9 @@ def page(denoiser, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "page.html"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(denoising, "SHOWN_CHANNELS", 1)
-        write_report(path, Run.shared(signal, denoiser))
+        write_report(
+            path, Run.shared(signal, denoiser, denoiser.prepare(signal.samples).conditions())
+        )
     return path.read_text(encoding="utf-8")
 
 
@@ -52,7 +54,7 @@ def test_a_page_says_when_channels_are_left_out(page):
 
 def test_the_table_counts_the_channels_it_leaves_out_and_json_has_all(denoiser):
     signal = SignalFile(np.tile(tone(400), (20, 1)).T, None, tuple(map(str, range(20))))
-    run = Run.shared(signal, denoiser)
+    run = Run.shared(signal, denoiser, denoiser.prepare(signal.samples).conditions())
     assert run.table().rows[-1][0] == "and 4 more"
     assert run.to_json({}).count("noise_level") == 20
 

@@ -29,5 +29,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     module, name = _KINDS[kind]
     try:
         return getattr(importlib.import_module(module), name)._from_state(state)
-    except (KeyError, TypeError) as error:
-        raise ValueError(f"{path} is damaged: its {kind} is incomplete ({error}).") from None
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(
+            f"{path} is damaged: its {kind} is incomplete ({error}). If a newer apperceive wrote "
+            "it, upgrade."
+        ) from None

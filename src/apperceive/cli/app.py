@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from apperceive import __version__
-from apperceive.cli import network, radar, reproduce, signal, vision
+from apperceive.cli import interrupts, network, radar, reproduce, signal, vision
 
 app = typer.Typer(
     add_completion=False,
@@ -27,17 +27,27 @@ app.command()(reproduce.reproduce)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 after one message on bad input, or 130 on Ctrl-C."""
+    if arguments is None:  # The process is the command's own.
+        interrupts.watch()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             app(arguments, prog_name="apperceive")
-    except (Exception, KeyboardInterrupt) as error:
-        if _is_interrupt(error):
-            sys.exit(130)
+    except BaseException as error:
+        if interrupts.exit_status() or _is_interrupt(error):
+            sys.exit(interrupts.exit_status() or 130)
         if not isinstance(error, ValueError | OSError | MemoryError):
             raise
-        typer.echo(f"Error: {str(error) or 'Out of memory.'}", err=True)
+        typer.echo(f"Error: {_message(error)}", err=True)
         sys.exit(2)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}".strip()
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

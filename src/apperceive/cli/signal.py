@@ -58,9 +58,10 @@ def denoise(
         signal = files.open_signal(source, variable, columns, iq, decimal, rate)
         check_signal_output(out, signal)
         if model:
-            denoiser = files.open_denoiser(model).set_params(**applying)
-            clean = denoiser.transform(signal.samples)
-            run = Run.shared(signal, denoiser, clean)
+            denoiser = files.open_denoiser(model).set_params(**applying).at_rate(signal.sample_rate)
+            prepared = denoiser.prepare(signal.samples)
+            clean = denoiser.transform(prepared)
+            run = Run.shared(signal, denoiser, prepared.conditions(), clean)
         else:
             clean, denoisers = denoise_channels(signal.samples, Denoiser(**learning, **applying))
             run = Run.separate(signal, denoisers, clean)
@@ -110,9 +111,10 @@ def learn(
     files.check_output(report, files.PAGE_SUFFIXES, source, model)
     with show_progress():
         signal = files.open_signal(source, variable, columns, iq, decimal, rate)
-        denoiser = Denoiser(**settings).fit(signal.samples)
+        denoiser = Denoiser(**settings, sample_rate=signal.sample_rate).fit(signal.samples)
         denoiser.save(model)
-        summary = _summarise(Run.shared(signal, denoiser), report, json, input=source, output=model)
+        run = Run.shared(signal, denoiser, denoiser.conditions_)
+        summary = _summarise(run, report, json, input=source, output=model)
     typer.echo(summary)
 
 
@@ -143,15 +145,17 @@ def encode(
         denoiser = files.open_denoiser(model)
         denoiser.set_params(**_given(noise_level=noise_level, n_jobs=jobs))
         signal = files.open_signal(source, variable, columns, iq, decimal, rate)
+        denoiser = denoiser.at_rate(signal.sample_rate)
+        prepared = denoiser.prepare(signal.samples)
         write_array(
             out,
-            denoiser.encode(signal.samples),
+            denoiser.encode(prepared),
             "codes",
             dictionary=denoiser.cognit_.dictionary_,
             frame_starts=denoiser.framer_.starts(len(signal.samples)),
             fs=signal.sample_rate,
         )
-        run = Run.shared(signal, denoiser)
+        run = Run.shared(signal, denoiser, prepared.conditions())
         summary = _summarise(run, report, json, input=source, model=model, output=out)
     typer.echo(summary)
 

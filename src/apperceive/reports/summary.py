@@ -10,6 +10,7 @@ import numpy as np
 
 from apperceive.reports.table import Table
 from apperceive.signals import Denoiser
+from apperceive.signals.standard import Conditions
 from apperceive.support.checks import Array
 from apperceive.support.signal_files import SignalFile
 
@@ -18,23 +19,28 @@ _LISTED_CHANNELS = 16
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A signal and, for each of its channels, the denoiser and the noise level that it met."""
+    """A signal and, for each of its channels, the denoiser and what it met."""
 
     signal: SignalFile
     denoisers: Sequence[Denoiser]
-    noise_levels: Sequence[float]
+    conditions: Sequence[Conditions]
     clean: Array | None  # None if the command had no need of it.
 
     @classmethod
     def separate(cls, signal: SignalFile, denoisers: Sequence[Denoiser], clean: Array) -> Self:
         """Describe channels that were each given a denoiser of their own."""
-        return cls(signal, denoisers, [float(d.noise_level_[0]) for d in denoisers], clean)
+        return cls(signal, denoisers, [d.conditions_[0] for d in denoisers], clean)
 
     @classmethod
-    def shared(cls, signal: SignalFile, denoiser: Denoiser, clean: Array | None = None) -> Self:
+    def shared(
+        cls,
+        signal: SignalFile,
+        denoiser: Denoiser,
+        conditions: Sequence[Conditions],
+        clean: Array | None = None,
+    ) -> Self:
         """Describe channels under one denoiser, which may have learnt from another signal."""
-        levels = denoiser.measure_noise(signal.samples).tolist()
-        return cls(signal, [denoiser] * len(levels), levels, clean)
+        return cls(signal, [denoiser] * len(conditions), conditions, clean)
 
     def channels(self) -> list[dict[str, Any]]:
         """Return the facts about each channel."""
@@ -43,16 +49,18 @@ class Run:
         return [
             {
                 "name": name,
-                "noise_level": level,
+                "noise_level": met.noise_level,
+                "noise_range": [met.quietest, met.loudest],
                 "attention": denoiser.attention,
                 "frame_length": denoiser.framer_.frame_length,
                 "hop": denoiser.framer_.hop,
                 "n_frames": len(denoiser.framer_.starts(len(samples))),
                 "n_atoms": len(denoiser.cognit_.dictionary_),
                 "n_missing": missing,
+                "n_wild": met.n_wild,
             }
-            for name, denoiser, level, missing in zip(
-                self.signal.channel_names, self.denoisers, self.noise_levels, n_missing, strict=True
+            for name, denoiser, met, missing in zip(
+                self.signal.channel_names, self.denoisers, self.conditions, n_missing, strict=True
             )
         ]
 
@@ -65,16 +73,18 @@ class Run:
 
     def table(self) -> Table:
         """Return a row for each of the first channels."""
-        gaps = "Missing samples" if self.clean is None else "Samples filled"
-        counts = ("frame_length", "hop", "n_frames", "n_atoms", "n_missing")
+        counts = {"frame_length": "Frame length", "hop": "Hop", "n_frames": "Frames"}
+        counts["n_atoms"] = "Atoms"
+        counts["n_missing"] = "Missing samples" if self.clean is None else "Samples filled"
+        if any(met.n_wild for met in self.conditions):
+            counts["n_wild"] = "Wild samples" + " kept" * (self.clean is not None)
         rows = [
-            (facts["name"], f"{facts['noise_level']:.3g}", *(f"{facts[key]:,}" for key in counts))
+            (facts["name"], _span(*facts["noise_range"]), *(f"{facts[key]:,}" for key in counts))
             for facts in self.channels()[:_LISTED_CHANNELS]
         ]
         if (more := len(self.denoisers) - len(rows)) > 0:
             rows.append((f"and {more} more", "", *[""] * len(counts)))
-        header = ("Channel", "Noise level", "Frame length", "Hop", "Frames", "Atoms", gaps)
-        return Table(header, rows)
+        return Table(("Channel", "Noise level", *counts.values()), rows)
 
     def to_text(self, files: Mapping[str, Path | None]) -> str:
         """Return a few lines, given the "input", "output" and "report" files."""
@@ -91,3 +101,7 @@ class Run:
             "channels": self.channels(),
         }
         return json.dumps(facts, indent=2, allow_nan=False)
+
+
+def _span(lowest: float, highest: float) -> str:
+    return f"{lowest:.3g}" if lowest == highest else f"{lowest:.3g} to {highest:.3g}"

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apperceive.sparse.solver import Gram, Work, reweight, solve
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import kernel, routine
 
@@ -55,19 +56,14 @@ def make_recall(n_atoms: int, dtype: np.dtype) -> Recall:
 
 
 @routine
-def _power(value: complex) -> float:
-    return value.real * value.real + value.imag * value.imag
-
-
-@routine
 def _set_prices(feedback: Feedback, recall: Recall, diagonal: Floats, prices: Floats) -> None:
     p, doubt = feedback.persistence, _SURPRISE * feedback.gain * feedback.filtering
     trust = _TRUST if feedback.filtering else 1.0
     for j in range(len(prices)):
         sensitivity = feedback.gain * diagonal[j] / feedback.noise_var
         past = 1 - p + p / (1 + trust * sensitivity * recall.energy[j])
-        present = 1 + sensitivity * _power(recall.first_look[j])
-        steady = _power(recall.residual_mean[j])
+        present = 1 + sensitivity * squared(recall.first_look[j])
+        steady = squared(recall.residual_mean[j])
         excess = steady / (recall.residual_power[j] - steady + 0.01) - _EXPECTED
         surprise = 1 + doubt * p * max(excess, 0.0)
         prices[j] = feedback.alpha * np.sqrt(diagonal[j]) * past / (present * surprise)
@@ -79,10 +75,10 @@ def _remember(feedback: Feedback, recall: Recall, diagonal: Floats, residuals: A
         spread = np.sqrt(feedback.noise_var * diagonal[j])
         residual = residuals[j] * (1 / spread if spread > 0 else 0.0)
         # The floors keep what decays from ending as a subnormal number, which is slow.
-        recall.energy[j] += (1 - _KEEP) * (_power(recall.code[j]) + 1e-250 - recall.energy[j])
+        recall.energy[j] += (1 - _KEEP) * (squared(recall.code[j]) + 1e-250 - recall.energy[j])
         recall.residual_mean[j] += (1 - _KEEP) * (residual + 1e-100 - recall.residual_mean[j])
         recall.residual_power[j] += (1 - _KEEP) * (
-            _power(residual) + 1e-200 - recall.residual_power[j]
+            squared(residual) + 1e-200 - recall.residual_power[j]
         )
 
 

@@ -1,7 +1,7 @@
 """Dictionaries for the sliding frames of a sampled signal."""
 
 import numpy as np
-from scipy.fft import dct, fft
+from scipy.fft import dct, fft, idct
 
 from apperceive.signals.framing import cut
 from apperceive.sparse.encode import encode_rows
@@ -26,6 +26,16 @@ def pulses(frame_length: int) -> Array:
     for width in 2 ** np.arange(np.log2(frame_length) - 2):
         atoms.append(np.exp(-0.5 * ((time - time[:: int(width), None]) / width) ** 2))
     return unit_rows(np.vstack(atoms))
+
+
+def resampled(atoms: Array, frame_length: int) -> Array:
+    """Return the same waveforms in `frame_length` samples, less those too fast to be shown so."""
+    old_length, is_complex = atoms.shape[1], np.iscomplexobj(atoms)
+    if len(atoms) == old_length and np.allclose(atoms, waves(old_length, is_complex)):
+        return waves(frame_length, is_complex)
+    new = idct(dct(unit_rows(atoms), norm="ortho"), n=frame_length, norm="ortho")
+    kept = np.linalg.norm(new, axis=1)
+    return unit_rows(new[kept >= 0.5 * kept.max()])
 
 
 def learn(

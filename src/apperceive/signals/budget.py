@@ -1,4 +1,4 @@
-"""Keeping an automatic alpha high enough for the codes to be sparse."""
+"""Keeping codes sparse, since their cost grows as the cube of their size."""
 
 from dataclasses import replace
 
@@ -7,10 +7,26 @@ import numpy as np
 from apperceive.signals.coder import Coder
 from apperceive.signals.risk import Move
 from apperceive.signals.sampling import excerpts
+from apperceive.signals.sliding import bridge_gaps
 from apperceive.sparse.learner import unit_rows
 from apperceive.support.checks import Array
 
 _ALWAYS_ALLOWED = 24  # real numbers in a code, so 12 complex atoms
+_AFFORDABLE = (60, 24)  # real and complex atoms in a code of the denoiser's
+
+
+def too_dense(coder: Coder, frames: Array) -> bool:
+    """Return whether the codes of (n_sequences, n_frames, n_features) frames would take long."""
+    share = 1.0
+    if coder.channel.gram.orthogonal:  # Only frames with gaps need the solver.
+        share = np.isnan(frames).any(axis=2).mean()
+    sample = np.array([bridge_gaps(frame) for frame in excerpts(frames, 1, 16)[:, 0]])[:, None]
+    most = _AFFORDABLE[np.iscomplexobj(frames)]
+    return bool(share * np.mean(_sizes(coder, sample) ** 3) > most**3)
+
+
+def _sizes(coder: Coder, runs: Array) -> Array:
+    return np.count_nonzero(coder.encode(runs, n_jobs=1), axis=2)
 
 
 class Budget:
@@ -33,7 +49,7 @@ class Budget:
         """Return whether the coder's codes keep within the budget."""
         if self.most >= len(coder.channel.atoms):
             return True
-        return bool(np.count_nonzero(coder.encode(self.runs, n_jobs=1), axis=2).mean() <= self.most)
+        return bool(_sizes(coder, self.runs).mean() <= self.most)
 
     def enforce(self, coder: Coder) -> Coder:
         """Return the coder with alpha raised as far as need be."""

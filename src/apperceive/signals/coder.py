@@ -7,10 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.signals._feedback import Feedback, code_with_feedback, make_recall
+from apperceive.signals.offset import centred
 from apperceive.sparse.solver import Solver, WholeGram, adjoint
 from apperceive.statespace import Information, RandomWalk, RandomWalkFilter
 from apperceive.statespace.moving import MovingFilter
-from apperceive.support.checks import Array, as_numbers, for_kernel, output_type, working_type
+from apperceive.support.checks import (
+    Array,
+    as_numbers,
+    for_kernel,
+    output_type,
+    refuse_complex,
+    working_type,
+)
 from apperceive.support.threads import blocks, parallel_map, serial_blas
 
 ATTENTIONS = ("adaptive", "filter", "none")
@@ -91,8 +99,8 @@ class Coder:
 class CognitStream:
     """Codes frames as they arrive, in constant memory. `Cognit.stream` makes one."""
 
-    def __init__(self, coder: Coder) -> None:
-        self._coder = coder
+    def __init__(self, coder: Coder, mean: Array | None = None) -> None:
+        self._coder, self._mean = coder, mean
         self._filter = coder.channel.make_filter()
         self._recall = make_recall(len(coder.channel.atoms), coder.channel.right.dtype)
         self._coupled: Solver | None = None
@@ -109,15 +117,14 @@ class CognitStream:
         frames = as_numbers(chunk, "chunk", shapes=shapes, gaps=True)
         if frames.shape[-1] != n_features:
             raise ValueError(f"chunk must have {n_features} features; got shape {frames.shape}.")
-        if working_type(frames, right) != right.dtype:
-            raise ValueError("This stream is real but chunk is complex. Fit on complex frames.")
+        refuse_complex(frames, "chunk", right.dtype, "Fit on complex frames.")
         codes = np.empty((*frames.shape[:-1], n_atoms), output_type(frames, right))
         with serial_blas():
-            self.fill(np.atleast_2d(frames), np.atleast_2d(codes))
+            self.fill(np.atleast_2d(centred(frames, self._mean)), np.atleast_2d(codes))
         return codes
 
     def fill(self, frames: Array, codes: Array) -> None:
-        """Do the work of `push` on checked frames, writing into `codes`."""
+        """Do the work of `push` on checked and centred frames, writing into `codes`."""
         done = 0
         for block in blocks(len(frames), _BLOCK):
             for posterior in self._filter.update(frames[block]):

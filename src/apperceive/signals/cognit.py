@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from apperceive.signals.calibration import Request, calibrate
 from apperceive.signals.coder import ATTENTIONS, Channel, Coder, CognitStream
 from apperceive.signals.identification import FORMS
+from apperceive.signals.offset import centred, find_offset
 from apperceive.signals.training import train
 from apperceive.sparse.solver import as_dictionary
 from apperceive.statespace.covariance import as_covariance
@@ -36,7 +37,7 @@ _FRAMES = {2: "(n_frames, n_features)", 3: "(n_sequences, n_frames, n_features)"
 class Cognit(TransformerMixin, Model):
     """Sparse codes of successive frames, real or complex, with attention (Amiri 2014, chapter 4).
 
-    Frames are y[t] = z[t] @ dictionary + ω with noise covariance R, and codes drift as
+    Frames are y[t] = mean + z[t] @ dictionary + ω with noise covariance R, and codes drift as
     z[t+1] = z[t] + γ with covariance Q. An information filter gathers (J, ψ) from the frames so
     far, and the code minimises σ²·(½ z·J·zᴴ − Re ψ·zᴴ) + Σ alpha_j |z_j|, where σ² is the mean
     variance of R. NaN marks a missing entry. A leading axis holds independent sequences.
@@ -61,6 +62,9 @@ class Cognit(TransformerMixin, Model):
     feedback_gain, persistence : float or "auto"
         Under "adaptive": how fast an atom's price falls with its energy, and the share of the
         price, from 0 to 1, that earlier frames can lift.
+    centre : bool or "auto"
+        Whether to fit the mean. "auto" does if the dictionary is learnt and the frames have a
+        clear offset. A given dictionary is taken to describe the whole frame.
     n_batches : int
         Of learning, of which the last quarter has attention.
     random_state : int, Generator or None
@@ -70,6 +74,8 @@ class Cognit(TransformerMixin, Model):
     Attributes
     ----------
     dictionary_ : (n_atoms, n_features)
+    mean_ : (n_features,)
+        Taken from each frame before it is coded; zeros if none was fitted.
     alpha_, process_noise_, measurement_noise_, transition_, feedback_gain_, persistence_
         The settings in use.
     """
@@ -77,6 +83,7 @@ class Cognit(TransformerMixin, Model):
     kind = "cognit"
     fitted = (
         "dictionary_",
+        "mean_",
         "attention_",
         "alpha_",
         "process_noise_",
@@ -100,6 +107,7 @@ class Cognit(TransformerMixin, Model):
         transition: ArrayLike | str | None = None,
         feedback_gain: float | str = "auto",
         persistence: float | str = "auto",
+        centre: bool | str = "auto",
         n_batches: int = 400,
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -113,6 +121,7 @@ class Cognit(TransformerMixin, Model):
         self.transition = transition
         self.feedback_gain = feedback_gain
         self.persistence = persistence
+        self.centre = centre
         self.n_batches = n_batches
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -122,6 +131,8 @@ class Cognit(TransformerMixin, Model):
         frames = as_numbers(Y, "Y", shapes=_FRAMES, gaps=True)
         rms(frames, "Y")
         sequences, n_features = frames.reshape(-1, *frames.shape[-2:]), frames.shape[-1]
+        mean = self._mean(sequences)
+        sequences = centred(sequences, mean)
         with serial_blas():
             if self.dictionary is None:
                 n_atoms = check_count(
@@ -143,7 +154,7 @@ class Cognit(TransformerMixin, Model):
                 request = self._request(len(atoms), n_features)
                 working = atoms.astype(working_type(frames, atoms))
                 coder = calibrate(request, sequences, working, self.n_jobs)
-        return self._adopt(coder, self.attention, atoms)
+        return self._adopt(coder, self.attention, atoms, mean)
 
     def transform(self, Y: ArrayLike) -> Array:
         """Return the (n_frames, n_atoms) codes; each sequence starts with no knowledge."""
@@ -156,21 +167,22 @@ class Cognit(TransformerMixin, Model):
             )
         with serial_blas():
             coder = self.coder(complex_frames=np.iscomplexobj(frames))
-            codes = coder.encode(frames.reshape(-1, *frames.shape[-2:]), self.n_jobs)
+            sequences = centred(frames, self.mean_).reshape(-1, *frames.shape[-2:])
+            codes = coder.encode(sequences, self.n_jobs)
         return codes.reshape(*frames.shape[:-1], -1)
 
     def inverse_transform(self, Z: ArrayLike) -> Array:
-        """Return the clean frames, `Z @ dictionary_`."""
+        """Return the clean frames, `Z @ dictionary_ + mean_`."""
         check_is_fitted(self)
         shapes = {1: "(n_atoms,)", 2: "(n_frames, n_atoms)", 3: "(n_sequences, n_frames, n_atoms)"}
         codes, atoms = as_numbers(Z, "Z", shapes=shapes), self.dictionary_
         if codes.shape[-1] != len(atoms):
             raise ValueError(f"Z must have {len(atoms)} atoms on its last axis; got {codes.shape}.")
-        return (codes @ atoms).astype(output_type(codes, atoms), copy=False)
+        return centred((codes @ atoms).astype(output_type(codes, atoms), copy=False), -self.mean_)
 
     def stream(self) -> CognitStream:
         """Return a new stream, whose `push(chunk)` codes frames as they arrive."""
-        return CognitStream(self.coder())
+        return CognitStream(self.coder(), self.mean_)
 
     @classmethod
     def from_coder(cls, coder: Coder, attention: str) -> Self:
@@ -186,7 +198,7 @@ class Cognit(TransformerMixin, Model):
             feedback_gain=coder.feedback_gain,
             persistence=coder.persistence,
         )
-        return cognit._adopt(coder, attention, channel.atoms)
+        return cognit._adopt(coder, attention, channel.atoms, np.zeros(channel.atoms.shape[1]))
 
     def coder(self, *, complex_frames: bool = False) -> Coder:
         """Return the fitted settings in the form that does the coding."""
@@ -198,11 +210,22 @@ class Cognit(TransformerMixin, Model):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        # A file with no transition holds a random walk.
-        return super()._from_state(state | {"fitted": {"transition_": None} | state["fitted"]})
+        # A file with no transition holds a random walk, and one with no mean has none.
+        absent = {"transition_": None, "mean_": np.zeros(state["fitted"]["n_features_in_"])}
+        return super()._from_state(state | {"fitted": absent | state["fitted"]})
 
-    def _adopt(self, coder: Coder, attention: str, atoms: Array) -> Self:
+    def _mean(self, sequences: Array) -> Array:
+        automatic = is_auto(self.centre)
+        if not automatic and not isinstance(self.centre, bool | np.bool_):
+            raise ValueError(f"centre must be True, False or 'auto'; got {self.centre!r}.")
+        wanted = self.dictionary is None if automatic else self.centre
+        if not wanted:
+            return np.zeros(sequences.shape[2])
+        return find_offset(sequences, always=not automatic)
+
+    def _adopt(self, coder: Coder, attention: str, atoms: Array, mean: Array) -> Self:
         self.dictionary_ = atoms
+        self.mean_ = mean
         self.attention_ = attention
         self.alpha_ = float(coder.alpha)
         self.process_noise_ = coder.channel.process_noise

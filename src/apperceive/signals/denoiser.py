@@ -1,5 +1,7 @@
 """Denoising a sampled signal with a cognit that learns from the signal itself."""
 
+import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,13 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from apperceive.signals.coder import ATTENTIONS
+from apperceive.signals.atoms import resampled
+from apperceive.signals.coder import ATTENTIONS, Channel
 from apperceive.signals.cognit import Cognit
 from apperceive.signals.framing import SIGNAL_SHAPES, Framer
 from apperceive.signals.salvage import salvage
 from apperceive.signals.search import Wishes, choose_coder
 from apperceive.signals.sliding import SlidingCoder
-from apperceive.signals.standard import Standard, noise_level, standardise
+from apperceive.signals.standard import Standard, channels_of, standardise
 from apperceive.support.checks import (
     Array,
     Floats,
@@ -31,6 +34,7 @@ from apperceive.support.progress import stage
 from apperceive.support.threads import serial_blas
 
 MAX_FRAME_LENGTH = 4096
+_SHORTEST_FRAME = 2
 
 
 def denoise(
@@ -61,7 +65,7 @@ def denoise(
 def denoise_channels(x: ArrayLike, template: "Denoiser") -> tuple[Array, list["Denoiser"]]:
     """Fit a copy of `template` to each channel of x; return the clean signal and the copies."""
     x = _as_signal(x)
-    channels = _channels(x)
+    channels = channels_of(x)
     clean, denoisers = np.empty(channels.shape, x.dtype), []
     with stage("Denoising channels", len(channels)) as advance:
         for channel, result in zip(channels, clean, strict=True):
@@ -90,7 +94,9 @@ class Denoiser(TransformerMixin, Model):
         filter blurs frames that slide.
     noise_level : float or "auto"
         The standard deviation of the noise. "auto" measures it on each channel of every signal
-        given, so a model suits recordings of any gain.
+        given, and follows it if it changes, so a model suits recordings of any gain.
+    sample_rate : float, optional
+        Of the signal that `fit` is given, in Hz, for `at_rate`.
     random_state : int, Generator or None
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
@@ -103,7 +109,9 @@ class Denoiser(TransformerMixin, Model):
     drift_width_ : float
         The standard deviation, in samples, of the Gaussian mean that is taken as drift.
     noise_level_ : (n_channels,)
-        Of the signal that `fit` saw.
+        Of the signal that `fit` saw; the root mean square of a level that changes.
+    conditions_ : list of Conditions
+        The range of that level, and the wild samples, on each channel. It is not saved.
     """
 
     kind = "denoiser"
@@ -117,6 +125,7 @@ class Denoiser(TransformerMixin, Model):
         attention: str = "adaptive",
         noise_level: float | str = "auto",
         *,
+        sample_rate: float | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -125,34 +134,42 @@ class Denoiser(TransformerMixin, Model):
         self.n_atoms = n_atoms
         self.attention = attention
         self.noise_level = noise_level
+        self.sample_rate = sample_rate
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, x: ArrayLike, y: object = None) -> Self:
         """Choose the frames, atoms and prices for (n_samples,) or (n_samples, n_channels) x."""
-        return self._fit(self._standardise(_as_signal(x)))
+        return self._fit(self.prepare(x))
 
-    def transform(self, x: ArrayLike) -> Array:
+    def transform(self, x: ArrayLike | Standard) -> Array:
         """Return the clean signal, with the shape of x and no gaps."""
         check_is_fitted(self)
-        x = _as_signal(x)
-        return self._clean(x, self._standardise(x))
+        standard = self.prepare(x)
+        x = standard.source
+        with serial_blas():
+            sliding = self._sliding(standard)
+            clean = sliding.clean(standard.signals, self.n_jobs)
+            if not sliding.coder.channel.gram.orthogonal:
+                clean += salvage(standard.signals - clean, sliding, self.n_jobs)
+        clean = standard.restore(clean)
+        clean = np.where(standard.wild, channels_of(x), clean if np.iscomplexobj(x) else clean.real)
+        return clean.T.astype(x.dtype, order="C").reshape(x.shape)
 
     def fit_transform(self, x: ArrayLike, y: object = None) -> Array:
         """Return `fit(x).transform(x)`."""
-        x = _as_signal(x)
-        standard = self._standardise(x)
-        return self._fit(standard)._clean(x, standard)
+        standard = self.prepare(x)
+        return self._fit(standard).transform(standard)
 
-    def encode(self, x: ArrayLike) -> Array:
+    def encode(self, x: ArrayLike | Standard) -> Array:
         """Return the (n_frames, n_atoms) codes, with a leading axis if x has channels.
 
         They are in the units of x, and describe it less its trend and drift. Frame t starts at
         sample `framer_.starts(len(x))[t]`.
         """
         check_is_fitted(self)
-        x = _as_signal(x)
-        standard = self._standardise(x)
+        standard = self.prepare(x)
+        x = standard.source
         with serial_blas():
             codes = self._sliding(standard).encode(standard.signals, self.n_jobs)
         codes *= standard.levels[:, None, None]
@@ -160,9 +177,38 @@ class Denoiser(TransformerMixin, Model):
 
     def measure_noise(self, x: ArrayLike) -> Floats:
         """Return the standard deviation of the noise that is assumed on each channel of x."""
-        return np.array([noise_level(c, self._given_level()) for c in _channels(_as_signal(x))])
+        return self.prepare(x).levels
 
-    def _standardise(self, x: Array) -> Standard:
+    def at_rate(self, sample_rate: float | None) -> Self:
+        """Return this model for signals at another rate in Hz: its frames last as long as before.
+
+        If either rate is unknown, it is returned as it is.
+        """
+        check_is_fitted(self)
+        if sample_rate is None or self.sample_rate is None:
+            return self
+        ratio = check_positive(sample_rate, "sample_rate") / self.sample_rate
+        if (length := round(ratio * self.framer_.frame_length)) == self.framer_.frame_length:
+            return self
+        if not _SHORTEST_FRAME <= length <= MAX_FRAME_LENGTH:
+            raise ValueError(
+                f"The model was learnt at {self.sample_rate:g} Hz, which is too far from the "
+                f"signal's {sample_rate:g} Hz. Learn a model at that rate."
+            )
+        coder, model = self.cognit_.coder(), copy.copy(self)
+        channel = Channel(resampled(coder.channel.atoms, length), coder.channel.process_noise, 1.0)
+        hop = int(np.clip(round(ratio * (self.framer_.hop or 1)), 1, length))
+        model.cognit_ = Cognit.from_coder(replace(coder, channel=channel), self.cognit_.attention_)
+        model.framer_ = Framer(length, hop)
+        model.framer_.n_samples_ = round(ratio * self.framer_.n_samples_)
+        model.sample_rate, model.drift_width_ = sample_rate, ratio * self.drift_width_
+        return model
+
+    def prepare(self, x: ArrayLike | Standard) -> Standard:
+        """Measure x once. `transform` and `encode` take the result in its place."""
+        if isinstance(x, Standard):
+            return x
+
         def denoise_apart(channel: Array, level: float | None) -> Array:
             settings = self.get_params() | {"frame_length": "auto", "hop": "auto"}
             return Denoiser(**settings | {"noise_level": level or self.noise_level}).fit_transform(
@@ -170,33 +216,25 @@ class Denoiser(TransformerMixin, Model):
             )
 
         with serial_blas():
-            return standardise(_channels(x), self._given_level(), denoise_apart)
+            return standardise(_as_signal(x), self._given_level(), denoise_apart)
 
     def _fit(self, standard: Standard) -> Self:
         n_samples = standard.signals.shape[1]
         wishes = self._wishes(n_samples)
+        if self.sample_rate is not None:
+            check_positive(self.sample_rate, "sample_rate")
         seed = int(as_generator(self.random_state).integers(2**63))
         with serial_blas():
-            sliding = choose_coder(standard.signals, wishes, seed, self.n_jobs)
+            sliding = choose_coder(standard.evened(standard.signals), wishes, seed, self.n_jobs)
         self.framer_ = Framer(sliding.frame_length, sliding.hop).fit(standard.signals.T)
         self.cognit_ = Cognit.from_coder(sliding.coder, wishes.attention)
         self.drift_width_ = float(sliding.drift_width)
-        self.noise_level_ = standard.levels
+        self.noise_level_, self.conditions_ = standard.levels, standard.conditions()
         return self
-
-    def _clean(self, x: Array, standard: Standard) -> Array:
-        with serial_blas():
-            sliding = self._sliding(standard)
-            clean = sliding.clean(standard.signals, self.n_jobs)
-            if not sliding.coder.channel.gram.orthogonal:
-                clean += salvage(standard.signals - clean, sliding.frame_length, self.n_jobs)
-        clean = standard.restore(clean)
-        clean = np.where(standard.wild, _channels(x), clean if np.iscomplexobj(x) else clean.real)
-        return clean.T.astype(x.dtype, order="C").reshape(x.shape)
 
     def _sliding(self, standard: Standard) -> SlidingCoder:
         coder = self.cognit_.coder(complex_frames=np.iscomplexobj(standard.signals))
-        return SlidingCoder(coder, self.framer_.hop or 1, self.drift_width_)
+        return SlidingCoder(coder, self.framer_.hop or 1, self.drift_width_, standard.loudness)
 
     def _given_level(self) -> float | None:
         return (
@@ -230,13 +268,9 @@ class Denoiser(TransformerMixin, Model):
         return model
 
 
-def _channels(x: Array) -> Array:
-    return x.reshape(len(x), -1).T
-
-
 def _as_signal(values: ArrayLike) -> Array:
     x = as_numbers(values, "x", shapes=SIGNAL_SHAPES, gaps=True)
-    channels = _channels(x)
+    channels = channels_of(x)
     if len(x) < 8 or len(channels) > len(x):
         advice = " Time runs down the first axis: pass x.T." if len(channels) > len(x) else ""
         raise ValueError(

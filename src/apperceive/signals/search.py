@@ -13,12 +13,13 @@ from scipy.ndimage import binary_opening
 
 from apperceive.signals import atoms as dictionaries
 from apperceive.signals import noise_levels
+from apperceive.signals.budget import too_dense
 from apperceive.signals.calibration import Request, price_moves
 from apperceive.signals.coder import Channel, Coder
 from apperceive.signals.framing import cut, frame_starts
 from apperceive.signals.risk import descend, group_means, is_better, split_noise, switch
 from apperceive.signals.sampling import excerpts, more_gaps, noise_like
-from apperceive.signals.sliding import SlidingCoder, bridge_gaps, remove_drift
+from apperceive.signals.sliding import SlidingCoder, remove_drift
 from apperceive.support.checks import Array, Floats, rms
 from apperceive.support.progress import stage
 from apperceive.support.threads import parallel_map
@@ -182,20 +183,10 @@ class _Search:
         else:
             coder = Coder(channel, 1.3 if self.is_complex else 1.7)
         last_resort = channel.gram.orthogonal and length in (8, self.wishes.frame_length)
-        if not (last_resort or (learnt and self.wishes.n_atoms)) and self._too_dense(coder, frames):
+        if not (last_resort or (learnt and self.wishes.n_atoms)) and too_dense(coder, frames):
             return None
         sliding = SlidingCoder(coder, hop, drift_width)
         return _Candidate(sliding, learnt, self._risk(sliding))
-
-    def _too_dense(self, coder: Coder, frames: Array) -> bool:
-        """Return whether the codes would take long, as the cube of their size, for little gain."""
-        share = 1.0
-        if coder.channel.gram.orthogonal:  # Only frames with gaps need the solver.
-            share = np.isnan(frames).any(axis=2).mean()
-        frames = excerpts(frames, 1, 16)
-        frames = np.array([bridge_gaps(frame) for frame in frames[:, 0]])[:, None]
-        sizes = np.count_nonzero(coder.encode(frames, n_jobs=1), axis=2)
-        return bool(share * np.mean(sizes**3) > (24 if self.is_complex else 60) ** 3)
 
     def _risk(self, sliding: SlidingCoder) -> Floats:
         return group_means(abs(sliding.clean(self.noisier, self.n_jobs) - self.witness) ** 2)

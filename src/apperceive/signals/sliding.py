@@ -10,7 +10,7 @@ from scipy.fft import fft, ifft, next_fast_len
 
 from apperceive.signals.coder import Coder, CognitStream
 from apperceive.signals.framing import cut, frame_starts, overlap_add
-from apperceive.support.checks import Array, Indices
+from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.progress import stage
 from apperceive.support.threads import blocks, parallel_map
 
@@ -52,11 +52,15 @@ def remove_drift(signals: Array, width: float) -> Array:
 
 @dataclass(frozen=True)
 class SlidingCoder:
-    """Codes signals of zero mean and unit noise, given as (n_signals, n_samples)."""
+    """Codes signals of zero mean, given as (n_signals, n_samples).
+
+    Their noise is 1, or else `loudness`. Each frame is then coded in units of its own noise.
+    """
 
     coder: Coder
     hop: int
     drift_width: float  # in samples
+    loudness: Floats | None = None  # (n_signals, n_samples)
 
     @property
     def frame_length(self) -> int:
@@ -104,9 +108,16 @@ class SlidingCoder:
         def code(place: tuple[int, slice]) -> Result:
             index, run = place
             lead = min(run.start, lead_in)
-            frames = cut(signals[index], starts[run.start - lead : run.stop], self.frame_length)
+            firsts = starts[run.start - lead : run.stop]
+            frames = cut(signals[index], firsts, self.frame_length)
             codes = np.empty((len(frames), len(channel.atoms)), channel.atoms.dtype)
-            CognitStream(self.coder).fill(frames, codes)
+            if self.loudness is None:
+                CognitStream(self.coder).fill(frames, codes)
+            else:
+                noise = cut(self.loudness[index], firsts, self.frame_length)
+                units = np.sqrt(np.nanmean(noise**2, axis=1, keepdims=True))
+                CognitStream(self.coder).fill(frames / units, codes)
+                codes *= units
             advance()
             return use(index, run, codes[lead:])
 

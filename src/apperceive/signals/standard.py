@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
+from apperceive.signals.noise_changes import changing_level
 from apperceive.signals.noise_floor import noise_floor
 from apperceive.support.checks import Array, Floats, rms, working_type
 
@@ -17,23 +18,52 @@ _QUIETEST, _FILLING_NOISE = 1e-6, 0.02
 Denoise = Callable[[Array, float | None], Array]
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """What was met on one channel. Levels are standard deviations of the noise."""
+
+    noise_level: float  # the root mean square over time
+    quietest: float
+    loudest: float
+    n_wild: int  # samples that dwarf the rest, and pass through unchanged
+
+
 @dataclass(frozen=True, eq=False)
 class Standard:
     """Channels in units of their noise, and what was taken from them."""
 
+    source: Array  # (n_samples,) or (n_samples, n_channels), as recorded
     signals: Array  # (n_channels, n_samples), with NaN at gaps and at wild samples
     trends: Array  # (n_channels, n_samples)
     levels: Floats  # (n_channels,) standard deviations of the noise
     wild: Array  # (n_channels, n_samples) bool
+    loudness: Floats | None  # (n_channels, n_samples) noise in those units; None if it is steady
+
+    def conditions(self) -> list[Conditions]:
+        """Return the facts about each channel."""
+        loudness = np.ones((len(self.levels), 1)) if self.loudness is None else self.loudness
+        return [
+            Conditions(level, level * float(row.min()), level * float(row.max()), int(wild.sum()))
+            for level, row, wild in zip(self.levels.tolist(), loudness, self.wild, strict=True)
+        ]
+
+    def evened(self, signals: Array) -> Array:
+        """Return signals of these channels with their noise made steady, at 1."""
+        return signals if self.loudness is None else signals / self.loudness
 
     def restore(self, signals: Array) -> Array:
         """Return signals in the units of the recording, with its trends put back."""
         return signals * self.levels[:, None] + self.trends
 
 
-def standardise(channels: Array, given_level: float | None, denoise: Denoise) -> Standard:
-    """Return the standard form of (n_channels, n_samples) channels."""
-    channels = _plainest(channels)
+def channels_of(x: Array) -> Array:
+    """Return a (n_samples,) or (n_samples, n_channels) signal as (n_channels, n_samples)."""
+    return x.reshape(len(x), -1).T
+
+
+def standardise(source: Array, given_level: float | None, denoise: Denoise) -> Standard:
+    """Return the standard form of a signal."""
+    channels, loudness = _plainest(channels_of(source)), None
     signals, trends = np.empty_like(channels), np.empty_like(channels)
     levels, wild = np.empty(len(channels)), np.empty(channels.shape, bool)
     for i, x in enumerate(channels):
@@ -41,13 +71,12 @@ def standardise(channels: Array, given_level: float | None, denoise: Denoise) ->
         levels[i] = _level(rest, given_level)
         if (filled := _fill_hard_gaps(rest, levels[i], denoise)) is not None:
             rest, levels[i] = filled, _level(filled, given_level)
+        if not given_level and (changing := changing_level(rest, levels[i])) is not None:
+            loudness = np.ones(channels.shape) if loudness is None else loudness
+            levels[i] = rms(changing, "x")
+            loudness[i] = changing / levels[i]
         signals[i] = rest / (levels[i] or 1)
-    return Standard(signals, trends, levels, wild)
-
-
-def noise_level(x: Array, given_level: float | None) -> float:
-    """Return the standard deviation of the noise that is assumed on one channel."""
-    return _level(_split(_plainest(x))[0], given_level)
+    return Standard(source, signals, trends, levels, wild, loudness)
 
 
 def _plainest(x: Array) -> Array:
@@ -74,7 +103,11 @@ def _split(x: Array) -> tuple[Array, Array, Array]:
 
 
 def _level(rest: Array, given_level: float | None) -> float:
-    return max(given_level or noise_floor(rest), _QUIETEST * rms(rest, "x"))
+    if not (level := given_level):
+        floor = noise_floor(rest)
+        floor.warn_of_plateau()
+        level = floor.level
+    return max(level, _QUIETEST * rms(rest, "x"))
 
 
 def _fill_hard_gaps(x: Array, level: float, denoise: Denoise) -> Array | None:

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.statespace.covariance import colour, hermitian, mean_variance, whiten
-from apperceive.support.checks import Array, Floats, for_kernel, working_type
+from apperceive.support.checks import Array, Floats, for_kernel, refuse_complex, working_type
 from apperceive.support.jit import kernel
 
 
@@ -123,10 +123,7 @@ class RandomWalkFilter:
 
     def update(self, frames: Array) -> Iterator[Information]:
         """Take in (n_frames, n_features) frames, yielding their posteriors a run at a time."""
-        if working_type(frames, self._psi) != self._psi.dtype:
-            raise ValueError(
-                "The model is real but the frames are complex. Make the model complex."
-            )
+        refuse_complex(frames, "the input", self._psi.dtype, "Make the model complex.")
         model, missing = self.model, np.isnan(frames)
         couples: Any = np.zeros(len(frames), bool)
         if missing.any() and (model.rotation is not None or model.noise_shape.ndim == 2):

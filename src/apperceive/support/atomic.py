@@ -4,9 +4,11 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_unfinished: set[Path] = set()
 
 
 @contextmanager
@@ -17,7 +19,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise ValueError(f"Cannot write {path}: the folder {Path(path).parent} does not exist.")
     if target.exists() and not target.is_file():
         raise ValueError(f"Cannot write {path}: it exists and is not a file.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise ValueError(f"Cannot write {path}: it is read-only.")
     temporary = target.with_name(f".{uuid.uuid4().hex}.partial")
+    _unfinished.add(temporary)
     try:
         with temporary.open("x+b") as file:
             if target.exists():
@@ -26,5 +31,15 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
     finally:
         temporary.unlink(missing_ok=True)
+        _unfinished.discard(temporary)
+
+
+def discard_unfinished() -> None:
+    """Remove the temporary files of all threads, for a process that is about to end at once."""
+    for temporary in list(_unfinished):
+        with suppress(OSError):
+            temporary.unlink()

@@ -97,6 +97,12 @@ def output_type(data: Array, *others: Array) -> np.dtype[Any]:
     return float_type(working_type(data, *others).kind == "c", single=data.dtype.char in "fF")
 
 
+def refuse_complex(array: Array, name: str, dtype: DTypeLike, advice: str) -> None:
+    """Refuse complex input to a stream of a real `dtype`, which would drop its imaginary part."""
+    if array.dtype.kind == "c" and np.dtype(dtype).kind != "c":
+        raise ValueError(f"This stream is real but {name} is complex. {advice}")
+
+
 def for_kernel(array: ArrayLike, dtype: DTypeLike) -> Array:
     """Return `array` in the one layout that kernels are compiled for, copying only if need be."""
     result = np.ascontiguousarray(array, dtype)

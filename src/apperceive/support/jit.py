@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
 
@@ -25,6 +26,14 @@ OPTIONS: Any = {
     "error_model": "numpy",
     "_nrt": False,
 }
+
+
+class _Cache(FunctionCache):
+    """Numba's cache on disk, except that a full disk costs only the next compilation."""
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
 
 
 def _stamped(function: Function) -> Function:
@@ -43,7 +52,7 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += "_" + _stamped(function).__dict__["source_stamp"].hex()
     compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
 
 

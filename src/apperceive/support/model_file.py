@@ -19,6 +19,18 @@ _PRODUCT = "apperceive"
 _DAMAGE = (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
+class _TooLargeError(ValueError):
+    pass
+
+
+def _check_size(n_bytes: int, failure: str) -> None:
+    if n_bytes > MAX_UNPACKED_BYTES:
+        raise _TooLargeError(
+            f"{failure}: it unpacks to {n_bytes:,} bytes, and the limit for a model is "
+            f"{MAX_UNPACKED_BYTES:,}."
+        )
+
+
 def write_model(path: str | os.PathLike[str], kind: str, state: dict[str, Any]) -> None:
     """Save `state`: nested dictionaries of None, numbers, strings and arrays."""
     arrays: dict[str, Any] = {}
@@ -36,6 +48,7 @@ def write_model(path: str | os.PathLike[str], kind: str, state: dict[str, Any]) 
 
     header = {"product": _PRODUCT, "format_version": FORMAT_VERSION, "kind": kind}
     text = json.dumps(header | {"state": pack(state, "state")})
+    _check_size(sum(array.nbytes for array in arrays.values()), f"Cannot write {path}")
     with atomic_write(path) as file:
         np.savez(file, allow_pickle=False, header=np.array(text), **arrays)
 
@@ -45,8 +58,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             members = zipfile.ZipFile(file).infolist()
-            if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-                raise ValueError("past the size limit")
+            _check_size(sum(member.file_size for member in members), f"Cannot read {path}")
 
             def unpack(entry: dict[str, Any]) -> Any:
                 if "$array" not in entry:
@@ -54,11 +66,15 @@ def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
                 array = archive[entry["$array"]]
                 return array if array.ndim else array.item()
 
-            header = json.loads(archive["header"].item(), object_hook=unpack)
+            header = json.loads(text := archive["header"].item())
             if header["product"] != _PRODUCT:
                 raise ValueError("foreign")
             if (version := header["format_version"]) <= FORMAT_VERSION:
-                return str(header["kind"]), dict(header["state"])
+                return str(header["kind"]), dict(json.loads(text, object_hook=unpack)["state"])
+    except _TooLargeError:
+        raise
+    except MemoryError:
+        raise ValueError(f"{path} is damaged, or does not fit in memory.") from None
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from None
     except _DAMAGE:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .markers import is_marker
 from .names import iq_pairs, printable, words
 from .records import Array, Column, Layout, Part, SignalFile, SignalFileError, WavStyle
 from .times import could_be_uneven_time, find_axes, rate_from_time
@@ -26,6 +27,10 @@ def assemble(layout: Layout, wanted: Sequence[str | int] | None, iq: bool | None
                 "its first column rises in uneven steps, so it may be a time or a channel. "
                 f"Name the channels with --columns, among {_listing(columns)}."
             )
+        markers = [] if isinstance(layout.style, WavStyle) else [c for c in chosen if is_marker(c)]
+        if len(markers) < len(chosen):
+            chosen = [c for c in chosen if c not in markers]
+            columns = [replace(c, marks=True) if c in markers else c for c in columns]
     if not chosen:
         raise SignalFileError(
             f"it has no column of numbers other than a time or index; it has {_listing(columns)}. "
@@ -67,6 +72,23 @@ def fill_columns(columns: Sequence[Column], samples: Array) -> list[Column]:
         else replace(column, values=take[column.part](samples[:, column.channel]))
         for column in columns
     ]
+
+
+def with_markers(samples: Array, like: SignalFile) -> tuple[Array, SignalFile]:
+    """Return the samples and their signal with its markers as channels, for another format."""
+    if not any(column.marks for column in like.layout.columns):
+        return samples, like
+    kept = [
+        c for c in like.layout.columns if c.marks or (c.channel is not None and c.part != "imag")
+    ]
+    values = [c.values if c.channel is None else samples[:, c.channel] for c in kept]
+    names = [
+        printable(c.name) if c.channel is None else like.channel_names[c.channel] for c in kept
+    ]
+    if not all(names):
+        names = default_names(len(kept))
+    joined = np.stack(values, axis=1).astype(samples.dtype)
+    return joined, replace(like, samples=joined, channel_names=tuple(names))
 
 
 def real_columns(samples: Array, names: Sequence[str]) -> list[Column]:

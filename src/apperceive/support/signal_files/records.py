@@ -25,6 +25,7 @@ class Column:
     fault: str | None = None  # Why a column of numbers cannot be used.
     channel: int | None = None
     part: Part = "whole"
+    marks: bool = False  # Whether it marks events, and so goes along into other formats.
 
     @property
     def is_numeric(self) -> bool:

@@ -53,6 +53,23 @@ def check_wav(rate: float | None, n_channels: int) -> int:
     return round(rate)
 
 
+def as_sound(samples: Array, source: Array) -> tuple[Array, WavStyle]:
+    """Return samples that came from another format as a WAV file takes them, and its style.
+
+    If the `source` holds counts they stay counts, of the narrowest integer that holds them. As
+    floats they would be far past full scale.
+    """
+    seen, peak = source[~np.isnan(source)], np.abs(samples).max()
+    if (np.round(seen) == seen).all() and np.abs(seen).max(initial=0) > 1:
+        for bits in (16, 24, 32):
+            if peak <= 2 ** (bits - 1):
+                full_scale = 2.0 ** (bits - 1)
+                return np.minimum(samples / full_scale, 1 - 1 / full_scale), WavStyle(
+                    subtype=f"PCM_{bits}"
+                )
+    return samples, WavStyle()
+
+
 def write_wav(file: IO[bytes], samples: Array, rate: float | None, style: WavStyle) -> None:
     """Write real `samples` of shape (n_samples, n_channels)."""
     import soundfile

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 
 from apperceive.support.atomic import atomic_write
 
-from .channels import default_names, fill_columns, join_parts, real_columns
+from .channels import default_names, fill_columns, join_parts, real_columns, with_markers
 from .mat_files import check_mat_size, write_mat
 from .numpy_files import write_npy, write_npz
 from .reading import SIGNAL_SUFFIXES, TEXT_SUFFIXES, check_suffix
 from .records import Array, ArrayStyle, Column, SignalFile, SignalFileError, TextStyle, WavStyle
 from .text_writer import restyle, write_text
 from .variables import signal_variables
-from .wav_files import check_wav, write_wav
+from .wav_files import as_sound, check_wav, write_wav
 
 _ARRAY_SUFFIXES = (".npy", ".npz", ".mat", *TEXT_SUFFIXES)
 AnyPath = str | os.PathLike[str]
@@ -72,8 +72,10 @@ def write_signal(path: AnyPath, samples: ArrayLike, like: SignalFile) -> None:
             elif suffix in TEXT_SUFFIXES:
                 _write_table(file, matrix, like, suffix)
             else:
-                variables = signal_variables(matrix, like)
                 style = like.layout.style
+                if not isinstance(style, ArrayStyle):
+                    matrix, like = with_markers(matrix, like)
+                variables = signal_variables(matrix, like)
                 if suffix == ".npy" and isinstance(style, ArrayStyle) and len(style.names) == 2:
                     variables = {"": join_parts([variables[name] for name in style.names])}
                 _write_variables(file, variables, suffix, compress=False)
@@ -143,6 +145,8 @@ def _check_target(path: Path, suffixes: Sequence[str], inputs: Sequence[AnyPath]
         raise SignalFileError(f"the folder {path.parent} is read-only.")
     if path.exists() and not path.is_file():
         raise SignalFileError("it exists and is not a file.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise SignalFileError("it is read-only.")
     if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
         raise SignalFileError("it is the input. Choose another name for the output.")
     return check_suffix(path, suffixes)
@@ -162,8 +166,11 @@ def _write_sound(file: IO[bytes], samples: Array, like: SignalFile) -> None:
     if isinstance(style, WavStyle):
         columns = fill_columns(like.layout.columns, samples)
     else:
-        columns, style = real_columns(samples, default_names(samples.shape[1])), WavStyle()
-    write_wav(file, np.stack([c.values for c in columns], axis=1), like.sample_rate, style)
+        columns = real_columns(samples, default_names(samples.shape[1]))
+    sound = np.stack([c.values for c in columns], axis=1)
+    if not isinstance(style, WavStyle):
+        sound, style = as_sound(sound, like.samples)
+    write_wav(file, sound, like.sample_rate, style)
 
 
 def _write_table(file: IO[bytes], samples: Array, like: SignalFile, suffix: str) -> None:
@@ -171,6 +178,7 @@ def _write_table(file: IO[bytes], samples: Array, like: SignalFile, suffix: str)
     if isinstance(style, TextStyle):
         columns = fill_columns(like.layout.columns, samples)
     else:
+        samples, like = with_markers(samples, like)
         columns = real_columns(samples, like.channel_names or default_names(samples.shape[1]))
         if time and not time.name:
             time = replace(time, name="time" if like.sample_rate else "index")
