@@ -72,7 +72,7 @@ def learn(
     inputs.name_skipped(listing)
     tables = {"architecture": architecture, "variant": variant, "frame": frame}
     if check_choice(kind, "--kind", (Cortex.kind, *hmax_summary.NAMES)) != Cortex.kind:
-        inputs.refuse(f"--kind {kind}", add=add, max_tilt=max_tilt, mirror=mirror)
+        inputs.refuse(f"--kind {kind}", add=add or None, max_tilt=max_tilt, mirror=mirror)
         with show_progress():
             hierarchy = vision_hmax.unfitted(kind, random_state=seed, **tables)
             hierarchy.fit(listing.paths, listing.labels).save(model)
@@ -154,7 +154,7 @@ def see(
     place = inputs.numbers(where, "--where", "X,Y", "X,Y,SPREAD")
     listing = find_images(images)
     shots = vision_seeing.plan(listing.paths, out, video=video, report=report is not None)
-    feedback = vision_hmax.Feedback(steps, schedule, accumulate, clamp)
+    feedback = vision_hmax.Feedback(steps, schedule, accumulate or None, clamp or None)
     given = [*listing.paths, model]
     inputs.check_outputs([out, *(shot.output for shot in shots)], PERCEPT_SUFFIXES, given)
     inputs.check_outputs([report], files.PAGE_SUFFIXES, given)
@@ -179,7 +179,9 @@ def see(
                     percept_summary.to_json(seen) if json else percept_summary.to_text(seen, report)
                 )
             else:
-                inputs.refuse(which, max_tilt=max_tilt, mirror=mirror, where=where, video=video)
+                inputs.refuse(
+                    which, max_tilt=max_tilt, mirror=mirror, where=where, video=video or None
+                )
                 verdicts = vision_hmax.see(perceiver, shots, prior, feedback, report, batch)
                 kind = perceiver.kind
                 text = (

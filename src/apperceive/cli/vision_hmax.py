@@ -33,11 +33,11 @@ def unfitted(kind: str, **given: Any) -> HMAX | BayesianHMAX:
 
 @dataclass(frozen=True)
 class Feedback:
-    """The options of `vision see` that only a Bayesian HMAX takes."""
+    """The options of `vision see` that only a Bayesian HMAX takes; None is not given."""
 
     steps: int | None
     schedule: str | None
-    accumulate: bool
+    accumulate: bool | None
     clamp: Sequence[str] | None
 
     def arguments(self, model: BayesianHMAX) -> dict[str, Any]:
@@ -45,7 +45,7 @@ class Feedback:
         return {
             "n_steps": self.steps or STEPS,
             "schedule": self.schedule or "upward",
-            "accumulate": self.accumulate,
+            "accumulate": bool(self.accumulate),
             "clamp": _clamps(self.clamp or (), model),
         }
 
@@ -55,7 +55,7 @@ class Feedback:
             f"{counted(self.steps or STEPS, 'step')} of the {self.schedule or 'upward'} schedule"
         )
         held = f" Clamped: {', '.join(self.clamp)}." if self.clamp else ""
-        return f" It ran {words}{', with accumulation' * self.accumulate}.{held}"
+        return f" It ran {words}{', with accumulation' * bool(self.accumulate)}.{held}"
 
 
 def _clamps(items: Sequence[str], model: BayesianHMAX) -> dict[str, Any]:
@@ -92,7 +92,7 @@ def see(
     name, known = hmax_summary.NAMES[model.kind], counted(len(model.classes_), "class")
     lead = f"The {name} knows {known}."
     if isinstance(model, HMAX):
-        inputs.refuse("an HMAX, which has no feedback", prior=prior, **vars(feedback))
+        inputs.refuse("an HMAX, which has no feedback", prior=prior or None, **vars(feedback))
         tasks = [shot.task(batch, _correlate, model=model, drawn=shot in drawn) for shot in shots]
     else:
         weights, arguments = inputs.class_prior(prior, model), feedback.arguments(model)

@@ -43,9 +43,9 @@ def open_cortex(path: Path | None, task: str) -> Cortex:
 
 
 def refuse(model: str, **options: object) -> None:
-    """Refuse the options that are given, as they do not apply to such a model."""
+    """Refuse the options that are not None, as they do not apply to such a model."""
     for name, value in options.items():
-        if value is not None and value is not False:
+        if value is not None:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to {model}. Leave it out.")
 
 

@@ -70,18 +70,20 @@ def build(network: Network, stage: Stage, below: Sheet, weights: Mapping[str, Ar
         return _complex(network, stage, stage.table, below, weights)
     grids, children = matching_windows(below.grids, window_side(network, stage, below))
     prototypes, variant = weights[stage.key()], network.variant  # (states, slots, child groups)
+    if prototypes.shape[1:] != (children.shape[1], below.groups):
+        raise _misfit(stage)
     table = np.ascontiguousarray(prototypes.transpose(1, 2, 0), np.float32)
     if stage.table is None and variant.sharpness:
         contrasts, gain = _correlating(table, variant.sharpness)
         link = Selective(children, contrasts, table, gain)
     else:
-        gain = _tempering(variant.s2_children if stage.table else None, len(table))
+        gain = variant.s2_children / len(table) if stage.table and variant.s2_children else 1.0
         link = Selective(children, table, table, gain, bounded=network.floor >= 0.01)
     return Sheet(stage.layer, stage.size, grids, len(prototypes), 1, below, [link])
 
 
-def _tempering(counted: float | None, messages: int) -> float:
-    return counted / messages if counted else 1.0
+def _misfit(stage: Stage) -> ValueError:
+    return ValueError(f"The weights of {stage.layer} do not fit the architecture.")
 
 
 def _correlating(table: Values, sharpness: float) -> tuple[Values, float]:
@@ -111,10 +113,7 @@ def _complex(
         for each in (slots, feedback):
             shaped = each.ndim == 3 and each.shape[:2] == (below.groups, pooling.states)
             if not (shaped and each.min() >= 0 and each.max() < children.shape[1]):
-                raise ValueError(f"The weights of {stage.layer} do not fit the architecture.")
-        gain = _tempering(variant.c1_children if stage.layer == "C1" else None, slots.shape[2])
-        links.append(
-            Invariant(children, slots, feedback, gain, variant.peak and stage.layer != "C1")
-        )
+                raise _misfit(stage)
+        links.append(Invariant(children, slots, feedback, variant.peak and stage.layer != "C1"))
     grids = [grid for grid, _ in bands]
     return Sheet(stage.layer, stage.size, grids, below.groups, pooling.states, below, links)

@@ -5,6 +5,7 @@ Evidence and predictions are over a child's groups: the tables treat a group's s
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -74,8 +75,8 @@ class Invariant:
     children: Children
     slots: Children  # (groups, states a group, sparsity)
     feedback: Children  # The same, for predictions.
-    gain: float = 1.0
     peak: bool = False
+    gain: ClassVar[float] = 1.0
 
     def log_likelihood(self, evidence: Values, offsets: Values) -> Values:
         """Return the logarithm of the product of each parent's messages, (parents, states)."""

@@ -19,7 +19,6 @@ from apperceive.vision.images import Grey
 Link: TypeAlias = Selective | Invariant
 
 _LEAST_LOG = -40  # No state is ruled out altogether, and products of two stay in range.
-_ROUNDING = 2e-5  # Gabor responses below this are the rounding errors of a blank.
 _SILENT = np.float32(1e12)  # An offset that leaves a message flat.
 
 
@@ -144,7 +143,7 @@ class Network:
         result = np.empty((len(sizes), image.size, orientations), np.float32)
         for band, response in zip(result, responses(image, sizes, orientations), strict=True):
             planes = response.reshape(orientations, -1)
-            np.maximum(planes, _ROUNDING, out=planes)
+            np.maximum(planes, self.variant.faintest, out=planes)
             planes += self.variant.contrast
             scale = 1 / planes.sum(axis=0)
             for k, plane in enumerate(planes):

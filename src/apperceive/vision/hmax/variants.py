@@ -9,11 +9,11 @@ class Variant:
     """What the thesis leaves open, and then where the default departs from it."""
 
     contrast: float  # Added to each Gabor response, so that a blank is flat and not noise.
+    faintest: float  # Responses below this are all alike: noise, or the rounding errors of a blank.
     c1_share: float  # The share of its window that a C1 state predicts, and watches.
 
     c1_sparsity: int | None = None  # The children that it watches instead.
-    c1_children: float | None = None  # A C1 state's product counts as this many messages.
-    s2_children: float | None = None  # Likewise for a prototype's.
+    s2_children: float | None = None  # A prototype's product counts as this many messages.
     peak: bool = False  # Whether a C2 or C3 group's total is its strongest message.
     sharpness: float | None = None  # The top layer's log odds for a perfect correlation.
     undiluted: bool = False  # Whether products are raised to undo the weights of weighted sums.
@@ -25,16 +25,16 @@ class Variant:
 
 VARIANTS = {
     "default": Variant(
-        contrast=0.3,
+        contrast=0.2,
+        faintest=0.12,
         c1_share=0.4,
         c1_sparsity=16,
-        c1_children=4,
         s2_children=128,
         peak=True,
         sharpness=12,
         undiluted=True,
         silence=0.01,
-        echoes={"C1": 0.25, "S2": 1 / 128, "C2": 0.1, "S3": 1 / 128, "C3": 0.1, "S4": 1 / 128},
+        echoes={"C1": 1 / 16, "S2": 1 / 128, "C2": 0.1, "S3": 1 / 128, "C3": 0.1, "S4": 1 / 128},
     ),
-    "thesis": Variant(contrast=0.001, c1_share=0.2),
+    "thesis": Variant(contrast=0.001, faintest=2e-5, c1_share=0.2),
 }
