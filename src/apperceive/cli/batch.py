@@ -45,7 +45,7 @@ class Batch(Runner):
 
     def __exit__(self, error: object, *_: object) -> None:
         super().__exit__()
-        if error is None and self.failures:
+        if self.failures and error is None:
             named = {failure.name: _named(failure) for failure in reversed(self.failures)}
             count = "One file was" if len(named) == 1 else f"{len(named)} files were"
             raise ValueError("\n".join([f"{count} left out.", *(named[n] for n in sorted(named))]))

@@ -107,6 +107,7 @@ def detect(
     decimal: options.Decimal = None,
     member: radar_options.Member = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     out: Annotated[
         Path | None, option("TRACKS", "Write every point of the tracks to a .csv or .json file.")
     ] = None,
@@ -114,38 +115,37 @@ def detect(
     json: options.Json = False,
 ) -> None:
     """Say which range bins hold a target, when, and at what Doppler. No labels are needed."""
-    from apperceive import radar
-    from apperceive.cli import files
+    from apperceive.cli import files, radar_tasks
+    from apperceive.cli.batch import Batch
     from apperceive.cli.radar_files import Reader, find_recordings
+    from apperceive.radar.detector import check_pfa
     from apperceive.reports import radar_summary as summary
     from apperceive.support.progress import show_progress
 
     read = Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
-    paths = find_recordings(paths, reference, out, model)
+    paths = find_recordings(paths, reference, model, outputs=[out, report])
     if model and (method, memory) != ("bayes", 2.0):
         raise ValueError("--model takes the place of --method and --memory. Leave them out.")
-    trained = radar_train.open_detector(model, jobs) if model else None
-    detector = trained or radar.detection.as_detector(method, memory, jobs)
+    methods = [radar_tasks.Method(model or method, memory)]
+    methods[0].build()
     files.check_output(out, summary.TRACK_SUFFIXES, *paths, reference)
     files.check_output(report, files.PAGE_SUFFIXES, *paths, reference, out)
-    results, sections = [], []
-    with show_progress():
-        clutter = read(reference) if reference else None
-        for path in paths:
-            recording = read(path)
-            found = radar.detect(recording, pfa=pfa, method=detector, reference=clutter)
-            results.append(summary.findings(path, recording, found, detector.name, pfa))
+    with Batch(len(paths), jobs, scheduler) as batch:
+        with show_progress():
+            given = {"pfa": check_pfa(pfa), "clutter": read(reference) if reference else None}
+            found = radar_tasks.over_files(
+                batch, radar_tasks.detect, paths, methods, read=read, drawn=bool(report), **given
+            )
+            results = [facts for facts, _ in found]
+            if out:
+                summary.write_tracks(out, results)
             if report:
-                from apperceive.reports.radar import detection_section
+                from apperceive.reports.radar import write_detection_report
 
-                sections.append(detection_section(recording, found, results[-1]))
-        if out:
-            summary.write_tracks(out, results)
-        if report:
-            from apperceive.reports.radar import write_detection_report
-
-            write_detection_report(report, sections)
-    typer.echo(summary.to_json(results) if json else summary.findings_text(results))
+                write_detection_report(report, [section for _, section in found])
+        typer.echo(
+            batch.with_errors(summary.to_json(results)) if json else summary.findings_text(results)
+        )
 
 
 app.command()(radar_train.train)
@@ -179,6 +179,7 @@ def evaluate(
     decimal: options.Decimal = None,
     member: radar_options.Member = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="The seed of the shuffling.")] = 0,
     report: options.Report = None,
     json: options.Json = False,
@@ -189,41 +190,45 @@ def evaluate(
     not mention is taken as clutter.
     """
     from apperceive import radar
-    from apperceive.cli import files, radar_files
-    from apperceive.radar.detection import as_detector
+    from apperceive.cli import files, radar_files, radar_tasks
+    from apperceive.cli.batch import Batch
+    from apperceive.radar.detector import check_pfa
+    from apperceive.radar.evaluation import SPLITS, pool_trials
     from apperceive.reports import radar_scores
     from apperceive.reports.radar_summary import to_json
+    from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
 
     read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
-    paths = radar_files.find_recordings(paths, truth, model)
+    paths = radar_files.find_recordings(paths, truth, model, outputs=[report])
     files.check_output(report, files.PAGE_SUFFIXES, *paths, truth)
     names = (
         radar.METHODS
         if "all" in (method or ())
         else dict.fromkeys(method or ["bayes"] * (not model))
     )
-    detectors = [as_detector(name, memory, jobs) for name in names]
-    if model:
-        trained = radar_train.open_detector(model, jobs)
-        radar_train.warn_of_seen(trained, paths, "none" if inject else split)
-        detectors.insert(0, trained)
+    methods = [radar_tasks.Method(source, memory) for source in [*filter(None, [model]), *names]]
+    detectors = [each.build() for each in methods]
+    if isinstance(detectors[0], radar.TrainedDetector):
+        radar_train.warn_of_seen(detectors[0], paths, "none" if inject else split)
     rows = radar_files.gather_truth(paths, truth)
+    given = {"read": read, "truth": rows, "pfa": check_pfa(pfa), "seed": seed}
     results: radar_scores.Results
-    with show_progress():
-        if inject:
-            clutter = (radar_files.clutter_of(read(path), rows) for path in paths)
-            results = radar_scores.Injections.measure(clutter, detectors, pfa, seed)
-        else:
-            paths = paths if member else radar_files.with_truth(paths, rows)
-            results = radar_scores.Evaluations(
-                [
-                    radar.evaluate(
-                        map(read, paths), rows, method=each, pfa=pfa, split=split, random_state=seed
-                    )
-                    for each in detectors
-                ]
-            )
-        if report:
-            results.write_report(report)
-    typer.echo(to_json(results.facts()) if json else results.to_text())
+    with Batch(len(paths), jobs, scheduler) as batch:
+        with show_progress():
+            if inject:
+                found = radar_tasks.over_files(batch, radar_tasks.inject, paths, methods, **given)
+                results = radar_scores.Injections(found)
+            else:
+                given["split"] = check_choice(split, "split", SPLITS)
+                paths = paths if member else radar_files.with_truth(paths, rows)
+                found = radar_tasks.over_files(batch, radar_tasks.score, paths, methods, **given)
+                results = radar_scores.Evaluations(
+                    [
+                        pool_trials([trials[k] for trials in found], each, pfa, split, seed)
+                        for k, each in enumerate(detectors)
+                    ]
+                )
+            if report:
+                results.write_report(report)
+        typer.echo(to_json(results.facts()) if json else results.to_text())

@@ -1,5 +1,6 @@
 """Scoring a detector against the truth, in ways that do not let the truth reach it."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -95,17 +96,39 @@ def evaluate(
     random_state : int, Generator or None
         For the order of the bins and the bootstrap.
     """
-    detector, pfa, rng = as_detector(method), check_pfa(pfa), as_generator(random_state)
-    own_pfa = pfa if check_choice(split, "split", SPLITS) == "none" else None
-    rows, memory = list(truth), max(detector.memory, MEMORY)
+    detector, pfa, rows = as_detector(method), check_pfa(pfa), list(truth)
+    check_choice(split, "split", SPLITS)
+    rng = as_generator(random_state)
+    seed = random_state if isinstance(random_state, int) else int(rng.integers(2**63))
     recordings = [recordings] if isinstance(recordings, Recording) else recordings
-    trials = [_run(detector, recording, rows, own_pfa, rng) for recording in recordings]
+    trials = [run_trial(recording, rows, detector, pfa, split, seed) for recording in recordings]
+    return pool_trials(trials, detector, pfa, split, seed)
+
+
+def run_trial(
+    recording: Recording,
+    truth: Sequence[Sighting],
+    detector: Detector,
+    pfa: float,
+    split: str,
+    seed: int,
+) -> _Trial:
+    """Do the part of `evaluate` that needs one recording, and does not depend on the others."""
+    rng = np.random.default_rng([seed, zlib.crc32(ascii(recording.name).encode())])
+    trial = _run(detector, recording, truth, pfa if split == "none" else None, rng)
+    gap = _GAP * max(detector.memory, MEMORY)
+    return _split_in_time(trial, pfa, gap) if split == "time" else trial
+
+
+def pool_trials(
+    trials: Sequence[_Trial], detector: Detector, pfa: float, split: str, seed: int
+) -> Evaluation:
+    """Do the rest of `evaluate`."""
+    rng, memory = np.random.default_rng(seed), max(detector.memory, MEMORY)
     if len(trials) < 1 + (split == "recording"):
         needed = "two recordings" if split == "recording" else "one recording"
         raise ValueError(f"The split {split!r} needs at least {needed}; got {len(trials)}.")
-    if split == "time":
-        trials = [_split_in_time(trial, pfa, _GAP * memory) for trial in trials]
-    elif split == "recording":
+    if split == "recording":
         trials = [_hold_out(trial, trials, pfa) for trial in trials]
     each = tuple(_measure(trial.name, [trial], _BLOCK * memory, rng) for trial in trials)
     pooled = _measure("all", trials, _BLOCK * memory, rng)

@@ -88,6 +88,8 @@ class Runner:
 
     Attributes
     ----------
+    n_at_once : int
+        The most local tasks that run side by side, and share the cores. Lower it to save memory.
     n_run, n_resumed : int
         The tasks so far that were run, and those found in the store.
     failures : list of Failure
@@ -103,6 +105,7 @@ class Runner:
     ) -> None:
         self.n_cores, self.scheduler = n_threads(n_jobs), scheduler
         self.store, self.processes = store, processes
+        self.n_at_once = self.n_cores
         self.n_run = self.n_resumed = 0
         self.failures: list[Failure] = []
         self._cluster: Any = None
@@ -158,7 +161,7 @@ class Runner:
             n_suspects = max(n_suspects - 1, 0)
 
     def _dispatch(self, tasks: Mapping[str, Task], *, apart: bool) -> Iterator[tuple[str, Any]]:
-        width = self.n_cores if apart else min(self.n_cores, len(tasks))
+        width = self.n_cores if apart else min(self.n_at_once, len(tasks))
         settings = {"backend": "loky" if self.processes else "threading", "n_jobs": width}
         n_jobs, version = max(self.n_cores // width, 1), None
         if self.scheduler is not None:
@@ -179,7 +182,8 @@ def _attempt(key: str, task: Task, n_jobs: int, version: str | None) -> tuple[st
             )
         return key, task(n_jobs)
     except (ValueError, OSError, MemoryError) as error:
-        return key, Failure(task.name, str(error) or "Out of memory.")
+        lead = "Out of memory. " * isinstance(error, MemoryError)
+        return key, Failure(task.name, f"{lead}{error}".strip())
     except Exception as error:
         if isinstance(error.__context__, KeyboardInterrupt):  # Ctrl-C, inside the compiler.
             raise
