@@ -74,7 +74,8 @@ def photographs(splits=3, tested=15):
         scores = []
         for rng in map(np.random.default_rng, range(splits)):
             orders = {name: rng.permutation(len(images)) for name, images in classes.items()}
-            pipeline = make_pipeline(HMAX(random_state=rng), StandardScaler(), LinearSVC())
+            svm = LinearSVC(max_iter=20_000)
+            pipeline = make_pipeline(HMAX(random_state=rng), StandardScaler(), svm)
             pipeline.fit(*part(orders, slice(shots)))
             scores.append(100 * pipeline.score(*part(orders, slice(-tested, None))))
         row(shots, f"{np.mean(scores):.1f}", f"{min(scores):.1f} to {max(scores):.1f}")

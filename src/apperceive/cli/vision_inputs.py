@@ -23,7 +23,10 @@ _MOST_ZOOM = 10
 def open_model(path: Path | None) -> Perceiver:
     """Load a model file that `vision learn` wrote or, given none, learn the built-in shapes."""
     if path is None:
-        return Cortex().fit(*stimuli.shapes())
+        images, labels = stimuli.shapes()
+        # With these, the square and the triangle are known at every angle.
+        turned = [stimuli.shape("square", angle=45), stimuli.shape("triangle", angle=180)]
+        return Cortex().fit([*images, *turned], [*labels, "square", "triangle"])
     model = load(path)
     if not isinstance(model, Perceiver):
         raise ValueError(

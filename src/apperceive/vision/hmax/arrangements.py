@@ -55,7 +55,9 @@ def cluster(
         strong = np.unpackbits(packed[groups == group], axis=1)
         used = np.flatnonzero(strong.any(axis=0))
         points = strong[:, used].astype(np.float32)
-        centres, _ = kmeans(points, points[rng.permutation(len(points))[: shape[1]]], thresh=1e-3)
+        centres = points[rng.permutation(len(points))[: shape[1]]]
+        if centres.size > 1:  # SciPy would take a single number for the count of clusters.
+            centres, _ = kmeans(points, centres, thresh=1e-3)
         centres = centres[np.arange(shape[1]) % len(centres)]
         templates[group][:, used] += centres + 0.01 * points.mean(axis=0)
     return templates

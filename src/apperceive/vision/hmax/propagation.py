@@ -22,7 +22,7 @@ from apperceive.vision.hmax.gabor import Values
 from apperceive.vision.hmax.links import TINY
 from apperceive.vision.hmax.network import Network, Sampling, Sheet, normalise
 from apperceive.vision.hmax.parents import Weights, equal_weights, sampled_weights
-from apperceive.vision.hmax.response import flat
+from apperceive.vision.hmax.response import State, flat
 from apperceive.vision.hmax.wiring import Children
 
 SCHEDULES = ("upward", "up-down", "complete")
@@ -91,11 +91,11 @@ class Run:
                 if sheet.layer == layer:
                     self._update(sheet, received[sheet], beliefs)
 
-    def _update(self, sheet: Sheet, received: _Received, beliefs: Mapping[Sheet, Values]) -> None:
+    def _update(self, sheet: Sheet, received: _Received, beliefs: State) -> None:
         """Let a sheet read its messages, renew its belief and send its λ messages."""
         parents = [each for each in self.rules.sheets if each.below is sheet]
         sent = [self._sent(parent, beliefs[parent]) for parent in parents]
-        weights = iter(self._weigh(sheet, parents, sent) if parents else [])
+        weights = iter(self._weigh(sheet, parents, beliefs) if parents else [])
         incoming = {
             parent: [
                 _Incoming(link.children, link.predictions(belief[rows]), *next(weights))
@@ -157,9 +157,9 @@ class Run:
         np.put_along_axis(belief, np.argpartition(-belief, k_max, axis=1)[:, k_max:], 0, axis=1)
         return normalise(belief)
 
-    def _weigh(self, sheet: Sheet, parents: Sequence[Sheet], sent: list[Values]) -> list[Weights]:
+    def _weigh(self, sheet: Sheet, parents: Sequence[Sheet], beliefs: State) -> list[Weights]:
         if (n_max := self.rules.sampling[parents[0].layer].n_max) is not None:
-            return sampled_weights(sheet.shape[0], parents, sent, n_max)
+            return sampled_weights(sheet.shape[0], parents, [beliefs[p] for p in parents], n_max)
         if sheet not in self._weights:
             self._weights[sheet] = equal_weights(sheet.shape[0], parents)
         return self._weights[sheet]

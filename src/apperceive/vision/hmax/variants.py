@@ -34,7 +34,7 @@ VARIANTS = {
         sharpness=12,
         undiluted=True,
         silence=0.01,
-        echoes={"C1": 1 / 16, "S2": 1 / 128, "C2": 0.1, "S3": 1 / 128, "C3": 0.1, "S4": 1 / 128},
+        echoes={"C1": 1 / 32, "S2": 1 / 128, "C2": 0.1, "S3": 1 / 128, "C3": 0.1, "S4": 1 / 128},
     ),
     "thesis": Variant(contrast=0.001, faintest=2e-5, c1_share=0.2),
 }
