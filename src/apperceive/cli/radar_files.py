@@ -1,5 +1,6 @@
 """The files that the `radar` commands are given."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -10,6 +11,8 @@ from apperceive.radar.evaluation import truth_of
 from apperceive.radar.reading import is_recording
 from apperceive.radar.simulation import truth_beside
 from apperceive.radar.truth import sightings_in
+from apperceive.support.model_file import read_model
+from apperceive.support.signal_files.writing import check_output
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,17 @@ class Reader:
         return read_recording(path, **asdict(self))
 
 
-def find_recordings(paths: Sequence[Path], *others: Path | None) -> list[Path]:
-    """Return `paths` with each folder replaced by its recordings, leaving out `others`."""
-    aside, found = {other.resolve() for other in others if other}, []
+def find_recordings(
+    paths: Sequence[Path], *others: Path | None, outputs: Sequence[Path | None] = ()
+) -> list[Path]:
+    """Return `paths` with each folder replaced by its recordings.
+
+    The command's `others` inputs are left out, and so is an earlier result among its `outputs`.
+    An output that would replace an input, or a file that belongs with one, is refused.
+    """
+    inputs, written = list(filter(None, others)), list(filter(None, outputs))
+    aside = {path.resolve() for path in [*inputs, *filter(_is_result, written)]}
+    found: list[Path] = []
     for path in paths:
         inside = [
             file
@@ -44,7 +55,23 @@ def find_recordings(paths: Sequence[Path], *others: Path | None) -> list[Path]:
         if path.is_dir() and not inside:
             raise ValueError(f"The folder {path} holds no recordings.")
         found += inside or [path]
+    for path in filter(Path.is_file, found):
+        inputs += [path, truth_beside(path), path.with_suffix(".sigmf-data")]
+    for output in written:
+        check_output(output, [output.suffix.lower()], *inputs)
     return found
+
+
+def _is_result(path: Path) -> bool:
+    """Tell whether a file holds tracks or a model, and so is no recording."""
+    try:
+        if path.suffix.lower() == ".csv":
+            with path.open("rb") as file:
+                return re.match(rb"\W*file\W+track\W", file.read(32)) is not None
+        read_model(path)
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def gather_truth(paths: Sequence[Path], truth: Path | None) -> list[Sighting]:

@@ -52,6 +52,8 @@ def _commas_are_decimal(lines: Sequence[str], sample: list[str], decimal: str | 
     if decimal:
         return decimal == ","
     data = [line for line in sample if all(map(is_number, split(line, ",")))]
+    if not data:  # Such as "1,5+2,5i", whose pieces are no numbers.
+        return any("," in line and to_number(line, ",") is not None for line in sample)
     if any(to_number(line, ",") is None for line in data):
         return False
     if not any("," in line and "." not in line for line in data):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .cells import is_missing, is_number, resembles_number, to_number
 from .dialect import is_comment, probe, split
 from .limits import MAX_COLUMNS, check_limit
-from .names import RATE_NAMES, rate_key, time_unit
+from .names import RATE_NAMES, rate_key, suggests_time, time_unit
 from .records import SignalFileError
 
 _MAX_LINES = 10_000
@@ -114,6 +114,8 @@ def _column_names(above: list[str], delimiter: str, width: int) -> list[str]:
         return [f"{n} ({u})" if u else n for n, u in zip(rows[-2], units, strict=True)]
     if (delimiter == " " or is_comment(above[-1])) and len(names) > width:
         return []  # A title of many words.
+    if width > 1 and " " in names[0] and not any(names[1:]) and not suggests_time(names[0]):
+        return []  # A title, which a spreadsheet pads with empty cells.
     if not names[0] and width > 1 and all(names[1:]):
         names[0] = "#"  # The index that pandas and R write has no name.
     return names
