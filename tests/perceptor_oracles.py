@@ -26,7 +26,7 @@ def frame_by_frame(perceptor, pulses):
     for start in range(len(pulses) - length + 1):
         values = pulses[start : start + length].T[:, :, None]
         for layer in hierarchy.layers:
-            means, information = layer.measure(windows(values, layer.kernel)), None
+            means, information = layer.measure(windows(values, layer.kernel)), np.ones(1)
             if layer.memories is not None:
                 variance = np.ones(len(layer.memories))  # With r = 1.
                 if layer in states:

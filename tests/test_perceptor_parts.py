@@ -16,14 +16,12 @@ from apperceive.signals.perceptors.layers import CognitLayer, Conditioner
 from apperceive.statespace import LinearGaussian
 
 
-def test_attention_is_the_kalman_filter_of_a_random_walk(rng, field):
+def test_attention_is_the_kalman_filter_of_a_random_walk_and_skips_gaps(rng, field):
     values, memories = gaussian(rng, (2, 60, 3), field), np.array([0.5, 7.0, np.inf])
-    values[1, 10:20] = np.nan
     expected = LinearGaussian(np.eye(3), np.eye(3), noise_ratio(memories), 1.0).filter(values).means
-    seen = ~np.isnan(values)
+    values, expected = (np.insert(each, [0, 9, 9], np.nan, axis=1) for each in (values, expected))
     Attention(memories, 2, values.dtype)(values)
-    assert_allclose(values[seen], expected[seen], atol=1e-12)
-    assert np.isnan(values[~seen]).all()
+    assert_allclose(values, expected, atol=1e-12)
 
 
 def test_a_memory_is_the_time_constant_of_the_settled_filter():

@@ -218,9 +218,10 @@ def learning_curve(
         FRAME if perceptor.attention == "none" else SHORT, 32 * n_batches, seed, training=True
     )
     features = scale(perceptor.transform(scenes.windows[:, :, None])[:, 0])
-    pairs = np.take_along_axis(scenes.members, (scenes.y[:, None] + [0, 1]) % _N_BINS, axis=1)
+    pairs = np.take_along_axis(scenes.members, (scenes.y[:, None] + np.arange(2)) % _N_BINS, axis=1)
     model = SGDClassifier("log_loss", learning_rate="constant", eta0=1e-3, random_state=seed)
-    labels, errors = np.resize([1, 0], 64), []
+    labels = np.resize([1, 0], 64)
+    errors: list[float] = []
     for batch in features[pairs.reshape(n_batches, -1)]:
         chances = model.predict_proba(batch)[:, 1] if errors else 0.5
         errors.append(np.mean((chances - labels) ** 2))

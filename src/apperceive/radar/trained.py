@@ -107,8 +107,9 @@ class TrainedDetector(Detector):
 
         family = {each.kind: each for each in (ConvPerceptor, SparsePerceptor)}[state.pop("family")]
         seen = (state["learnt_from"][key].tolist() for key in ("names", "seconds"))
-        perceptor = family._from_state(state["perceptor"])
-        return cls(**state | {"perceptor": perceptor, "learnt_from": dict(zip(*seen, strict=True))})
+        state["learnt_from"] = dict(zip(*seen, strict=True))
+        state["perceptor"] = family._from_state(state["perceptor"])
+        return cls(**state)
 
     def _bound(self, clutter: Floats, seconds: float, pfa: float) -> float:
         """Return the quantile, or Student's bound if higher: few scores are independent."""

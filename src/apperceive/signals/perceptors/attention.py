@@ -31,7 +31,8 @@ class Attention:
     def __call__(self, values: Array) -> Array:
         """Overwrite (n_streams, n_steps, n_features) values with their means; return 1/gain.
 
-        A step that is NaN stays so, and the filter only predicts through it.
+        A step that is NaN stays so, and is skipped: forgetting through a gap would make the steps
+        after it as noisy as the first.
         """
         information = np.empty(values.shape, self.noise.dtype)
         _filter(self.noise, self.information, self.means, values, information)
@@ -45,13 +46,12 @@ def _filter(noise: Array, states: Array, means: Array, values: Array, informatio
         j, mean = states[stream], means[stream]
         for t in range(values.shape[1]):
             x, out = values[stream, t], information[stream, t]
-            for f in range(len(j)):
-                j[f] = j[f] / (one + noise[f] * j[f])
-                out[f] = j[f] + one
             if x[0] == x[0]:
                 for f in range(len(j)):
-                    j[f] = out[f]
-                    x[f] = mean[f] = mean[f] + (x[f] - mean[f]) * (one / out[f])
+                    j[f] = j[f] / (one + noise[f] * j[f]) + one
+                    x[f] = mean[f] = mean[f] + (x[f] - mean[f]) * (one / j[f])
+            for f in range(len(j)):
+                out[f] = max(j[f], one)
 
 
 def noise_ratio(memories: ArrayLike) -> Floats:

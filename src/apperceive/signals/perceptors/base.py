@@ -137,9 +137,20 @@ class Perceptor(Model, ABC):
         progress = Checkpoint(checkpoint, (self.kind, settings, vars(whole), vars(held)))
         if "seed" not in progress.state:
             progress.save(seed=int(as_generator(self.random_state).integers(2**63)))
-        flags = (attends, bool(self.gain_invariant), bool(self.augment))
-        parts = (whole, training, held, progress.state["seed"], self.n_jobs)
-        hierarchy = self._learn(Course(widths, self.kernel_size, *flags, intake, *parts), progress)
+        course = Course(
+            widths,
+            int(self.kernel_size),
+            attends,
+            bool(self.gain_invariant),
+            bool(self.augment),
+            intake,
+            whole,
+            training,
+            held,
+            progress.state["seed"],
+            self.n_jobs,
+        )
+        hierarchy = self._learn(course, progress)
         self._decide(intake, hierarchy, held, memory, whole)
         progress.discard()
         return self
@@ -174,7 +185,7 @@ class Perceptor(Model, ABC):
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return the share of the examples with a target whose likeliest bin holds one."""
         bins, shape = self.predict(X), np.shape(X)
-        targets = as_labels(y, shape)[:, -1].reshape(len(bins), -1) == 1  # type: ignore[arg-type]
+        targets = as_labels(y, shape)[:, -1].reshape(len(bins), -1) == 1
         if not targets.any():
             raise ValueError("y holds no target, so there is no bin to get right.")
         return float(targets[np.arange(len(bins)), bins][targets.any(axis=1)].mean())

@@ -75,7 +75,9 @@ def _restored(template: Any, stored: dict[str, Any] | None) -> Any:
     if stored is None:
         return template
     leaves, structure = jax.tree.flatten(template)
-    return structure.unflatten(np.asarray(stored[str(k)], x.dtype) for k, x in enumerate(leaves))
+    return jax.tree.unflatten(
+        structure, [np.asarray(stored[str(k)], x.dtype) for k, x in enumerate(leaves)]
+    )
 
 
 class _Trainer:
@@ -162,7 +164,7 @@ class _Trainer:
         # Weights too small to matter would be denormal numbers, on which processors crawl.
         return [
             responses(each, length).round(9).astype(np.float32) if self.attends else None
-            for each, length in zip(memories, lengths, strict=True)
+            for each, length in zip(memories, lengths.tolist(), strict=True)
         ]
 
     def _batches(self, windows: Windows, count: int, rng: np.random.Generator) -> Array:

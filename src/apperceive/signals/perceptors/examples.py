@@ -4,6 +4,7 @@ Every bin of every example is a stream of its own, so that a bin's position cann
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,7 +112,7 @@ class Examples:
         Few streams are first cut into pieces of at least `shortest`, so that their ends go.
         """
         n_streams, n_pulses = self.samples.shape
-        fewest = min(np.count_nonzero((self.labels == kind).any(axis=1)) for kind in (0, 1))
+        fewest = min(int((self.labels == kind).any(axis=1).sum()) for kind in (0, 1))
         n_pieces = max(min(math.ceil(_ENOUGH_STREAMS / max(fewest, 1)), n_pulses // shortest), 1)
         length = n_pulses // n_pieces
         samples, labels = (
@@ -195,9 +196,9 @@ class Windows:
         return places[:: math.ceil(len(places) / _MOST_PLACES)].copy()
 
 
-def _slide(extreme: object, mask: Array, size: int) -> Array:
+def _slide(extreme: Callable[[Array, int], Array], mask: Array, size: int) -> Array:
     """Apply a running maximum or minimum to the whole windows along each stream."""
-    return extreme(mask, size)[:, size // 2 : mask.shape[1] - (size - 1) // 2]  # type: ignore[operator]
+    return extreme(mask, size)[:, size // 2 : mask.shape[1] - (size - 1) // 2]
 
 
 def whitener(patches: Array) -> Array:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from apperceive.signals.perceptors.base import Course
 from apperceive.signals.perceptors.examples import whitener
-from apperceive.signals.perceptors.hierarchy import attend, outputs
+from apperceive.signals.perceptors.hierarchy import Ascent, attend, outputs
 from apperceive.signals.perceptors.layers import CognitLayer, Conditioner, Layer, windows
 from apperceive.sparse.activity import ActivityCurve, activity_curve
 from apperceive.sparse.encode import encode_rows
@@ -60,7 +61,18 @@ def learn_layer(
     if course.attends and source.length > course.frame + 1:
         runs = course.runs(course.whole, rng)
         layer = replace(layer, memories=attend(below, layer, runs, course.n_jobs, is_top=is_top))
+        curve = _attending_activity([*below, layer], source.draw(_N_PROBES, rng))
+        layer, alphas[-1] = replace(layer, alpha=curve.alpha), curve.alpha
     return layer, np.array(alphas), curve
+
+
+def _attending_activity(layers: Sequence[Any], samples: Array) -> ActivityCurve:
+    """Return the top layer's curve for filtered modes, which are smaller than single windows'."""
+    means, information = (
+        part[:, -1:] for part in Ascent(layers).run(samples, lambda *top: top)[-1]
+    )
+    largest = float(abs(means @ layers[-1].basis.conj().T).max()) or 1.0
+    return activity_curve(partial(layers[-1].encode, means, information), 2 * largest)
 
 
 def _activity(probes: Array, atoms: Array) -> ActivityCurve:

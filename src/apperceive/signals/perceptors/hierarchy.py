@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from apperceive.signals.perceptors.layers import Layer, windows
 from apperceive.support.checks import Array, Floats
 from apperceive.support.progress import stage
 from apperceive.support.threads import blocks, parallel_map
+
+Result = TypeVar("Result")
 
 _ROWS = 1024  # Windows that a layer holds at a time, which keeps them in the cache.
 _SLOW = 0.2  # A feature is slow if its steps have less than this share of its variance.
@@ -30,7 +33,7 @@ class Ascent:
         self.pending: dict[int, Array] = {}  # Each layer's last inputs.
         self.filters: dict[int, Attention] = {}
 
-    def push(self, samples: Array) -> tuple[Array, Array | None] | None:
+    def push(self, samples: Array) -> tuple[Array, Array] | None:
         """Take (n_streams, n_pulses) samples; return the top filter's output, if it has begun."""
         inputs = samples[:, :, None]
         for depth, layer in enumerate(self.layers):
@@ -39,8 +42,10 @@ class Ascent:
             self.pending[depth] = inputs[:, max(inputs.shape[1] - layer.kernel + 1, 0) :].copy()
             if inputs.shape[1] < layer.kernel:
                 return None
-            means, information = layer.measure(windows(inputs, layer.kernel)), None
-            if layer.memories is not None:
+            means = layer.measure(windows(inputs, layer.kernel))
+            if layer.memories is None:
+                information = np.broadcast_to(1.0, means.shape)
+            else:
                 if depth not in self.filters:
                     self.filters[depth] = Attention(layer.memories, len(means), means.dtype)
                 information = self.filters[depth](means)
@@ -48,7 +53,7 @@ class Ascent:
                 inputs = layer.activate(means, information)
         return means, information
 
-    def run(self, samples: Array, finish: Callable[[Array, Array | None], Array]) -> list[Array]:
+    def run(self, samples: Array, finish: Callable[[Array, Array], Result]) -> list[Result]:
         """Push any number of pulses, a block at a time, and `finish` each block's output."""
         spans = blocks(samples.shape[1], max(_ROWS // len(samples), 1))
         tops = (self.push(samples[:, span]) for span in spans)
@@ -77,7 +82,7 @@ def outputs(
     layers: Sequence[Layer],
     samples: Array,
     n_jobs: int | None,
-    finish: Callable[[Array, Array | None], Array] | None = None,
+    finish: Callable[[Array, Array], Array] | None = None,
 ) -> Array:
     """Return the top layer's output for every frame, or what `finish` makes of its filter's."""
     return over_groups(
@@ -91,9 +96,8 @@ def last_outputs(layers: Sequence[Layer], samples: Array, n_jobs: int | None) ->
     """Return the top layer's (n_streams, n_features) output for the last frame alone."""
 
     def last(group: Array) -> Array:
-        ends = Ascent(layers).run(group, lambda *top: top)  # type: ignore[arg-type, return-value]
-        means, information = (None if part is None else part[:, -1:] for part in ends[-1])
-        return layers[-1].activate(means, information)[:, 0]  # type: ignore[arg-type]
+        means, information = Ascent(layers).run(group, lambda *top: top)[-1]
+        return layers[-1].activate(means[:, -1:], information[:, -1:])[:, 0]
 
     return over_groups(last, samples, n_jobs)
 
@@ -125,7 +129,7 @@ class Hierarchy:
     weights: Floats
     bias: float
 
-    def weigh(self, means: Array, information: Array | None) -> Floats:
+    def weigh(self, means: Array, information: Array) -> Floats:
         """Return the evidence, given the top filter's output."""
         return self.layers[-1].activate(means, information) @ self.weights + self.bias
 

@@ -52,8 +52,8 @@ class Layer(ABC):
         """Return what the filter observes of each window."""
 
     @abstractmethod
-    def activate(self, means: Array, information: Array | None) -> Array:
-        """Return the layer's output, given the filter's."""
+    def activate(self, means: Array, information: Array) -> Array:
+        """Return the layer's output, given the filter's means and its information, 1/gain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class EnergyLayer(Layer):
         responses = _product(patches, self.weights.astype(complex))
         return log_amplitudes(responses, self.bias, power).astype(np.float32)
 
-    def activate(self, means: Array, information: Array | None) -> Array:
+    def activate(self, means: Array, information: Array) -> Array:
         """Return the means as they are."""
         return means
 
@@ -94,7 +94,7 @@ class PerceptronLayer(Layer):
         """Return the pre-activations."""
         return _product(patches, self.weights) + self.bias
 
-    def activate(self, means: Array, information: Array | None) -> Array:
+    def activate(self, means: Array, information: Array) -> Array:
         """Rectify."""
         return np.maximum(means, 0)
 
@@ -152,7 +152,7 @@ class CognitLayer(Layer):
         weights, bias = self._affine
         return _product(patches, weights) + bias
 
-    def activate(self, means: Array, information: Array | None) -> Array:
+    def activate(self, means: Array, information: Array) -> Array:
         """Return the codes in alphas. The top layer gives their sizes, and the first their logs."""
         codes = self.encode(means, information, self.alpha) / self.alpha
         is_first = self.conditioner.whitener is not None
@@ -161,13 +161,13 @@ class CognitLayer(Layer):
             codes = abs(codes) if is_complex else np.maximum(np.dstack([codes, -codes]), 0)
         return np.log(codes + _PEDESTAL) if is_first else codes
 
-    def encode(self, means: Array, information: Array | None, alpha: float) -> Array:
+    def encode(self, means: Array, information: Array, alpha: float) -> Array:
         """Return the codes of filtered modes."""
         # Time goes first, so that the streams of one step share a Gram matrix.
         n_streams, n_steps, n_modes = means.shape
         modes = means.swapaxes(0, 1).reshape(-1, n_modes)
         silent, weights = np.isnan(modes[:, :1]), None
-        if information is not None:
+        if self.memories is not None:
             weights = information.swapaxes(0, 1).reshape(-1, n_modes)
             weights = weights / weights.mean(axis=1, keepdims=True)
             modes = modes * weights

@@ -116,4 +116,4 @@ def step(
     parameters = optax.apply_updates(state.parameters, updates)
     share = max(_AVERAGING, min(10 / design.n_batches, 1))
     averaged: Any = optax.incremental_update(parameters, state.averaged, share)
-    return State(parameters, averaged, moments), error  # type: ignore[arg-type]
+    return State(parameters, averaged, moments), error

@@ -113,4 +113,5 @@ class SparsePerceptor(Perceptor):
 
     @staticmethod
     def _layer(depth: int, state: dict[str, Any]) -> Layer:
-        return CognitLayer(**state | {"conditioner": Conditioner(**state["conditioner"])})
+        fields: dict[str, Any] = state | {"conditioner": Conditioner(**state["conditioner"])}
+        return CognitLayer(**fields)
