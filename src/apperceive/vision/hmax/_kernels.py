@@ -38,7 +38,7 @@ def raise_floor(values: Array, least: float, out: Array) -> None:
 def _terms(evidence: Array, children: Array, offsets: Array, p: int, s: int) -> tuple[Array, ...]:
     """Write a message over four child states as a P(0|u) + b P(1|u) + c P(2|u) + d; flat is 1."""
     if s >= children.shape[1]:
-        return np.float32(0), np.float32(0), np.float32(0), _ONE  # type: ignore[return-value]
+        return np.float32(0), np.float32(0), np.float32(0), _ONE
     n = children[p, s]
     offset = offsets[p, s] if len(offsets) else np.float32(0)
     scale, last = _ONE / (np.float32(0.25) + offset), evidence[n, 3]

@@ -13,8 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from apperceive.support.threads import blocks
 from apperceive.vision.hmax.gabor import Values
 
-_PLACES = 17  # The patches that fit across a strip.
-_ROWS = 96  # The rows of patches that are matched at a time.
+_PLACES = 16  # The patches that fit across a strip.
+_ROWS = 120  # The rows of patches that are matched at a time,
+_PANEL = 64  # and the prototypes: their products stay in the cache.
 
 
 class Distances:
@@ -37,7 +38,10 @@ class Distances:
         spectra = -2 * np.fft.rfft(prototypes, self.width, axis=2).transpose(2, 1, 3, 0)
         parts = [(spectra.real, spectra.imag), (-spectra.imag, spectra.real)]
         weights = np.stack([np.stack(part, axis=2) for part in parts], axis=1)
-        self.weights = weights.reshape(len(waves), 2, -1, count).astype(np.float32, "C")
+        weights = weights.reshape(len(waves), 2, -1, count)
+        self.panels = [
+            (panel, weights[..., panel].astype(np.float32, "C")) for panel in blocks(count, _PANEL)
+        ]
 
     def grid(self, band: Values) -> tuple[int, int]:
         """Return the rows and columns of patches in a band, or zeros if it is too small."""
@@ -47,16 +51,19 @@ class Distances:
     def everywhere(self, band: Values) -> Values:
         """Return the distance at each place, (rows, columns, prototypes)."""
         rows, columns = self.grid(band)
-        distances = np.concatenate(list(self._blocks([band])), axis=1)
+        distances = np.empty((_PLACES, -(-columns // _PLACES) * rows, len(self.energies)), "f")
+        for some, panel, block in self._blocks([band]):
+            distances[:, some, panel] = block
         distances = distances.reshape(_PLACES, -1, rows, len(self.energies)).transpose(2, 1, 0, 3)
         distances = distances.reshape(rows, -1, len(self.energies))[:, :columns]
         return (distances + self.energies).clip(0)
 
     def least(self, bands: Sequence[Values]) -> Values:
         """Return each prototype's least distance over all places and bands."""
-        fitting = [band for band in bands if any(self.grid(band))]
-        least = [block.min(axis=0).min(axis=0) for block in self._blocks(fitting)]
-        return (np.min(least, axis=0) + self.energies).clip(0)
+        least = np.full_like(self.energies, np.inf)
+        for _, panel, block in self._blocks([band for band in bands if any(self.grid(band))]):
+            np.minimum(least[panel], block.min(axis=0).min(axis=0), out=least[panel])
+        return (least + self.energies).clip(0)
 
     def _strips(self, band: Values) -> tuple[Values, Values]:
         """Return a band as (strips, rows, width, features), and ‖x‖² of each patch in them."""
@@ -71,21 +78,22 @@ class Distances:
         strips = [padded[:, first : first + self.width] for first in range(0, across, _PLACES)]
         return np.array(strips), energies.reshape(-1, _PLACES, rows).swapaxes(0, 1)
 
-    def _blocks(self, bands: Sequence[Values]) -> Iterator[Values]:
-        """Yield the distances less ‖p‖², as (places across, rows of all strips, prototypes)."""
+    def _blocks(self, bands: Sequence[Values]) -> Iterator[tuple[slice, slice, Values]]:
+        """Yield rows of the strips, prototypes, and their distances less ‖p‖² at each place."""
         cut = [self._strips(band) for band in bands]
         strips = [strip for each, _ in cut for strip in each]
         energies = np.hstack([each.reshape(_PLACES, -1) for _, each in cut])
         whole = np.concatenate([np.arange(len(each))[::-1] >= self.size - 1 for each in strips])
         spectra = self.forward.astype(np.float32) @ np.concatenate(strips)
-        spectra = spectra.reshape(len(whole), len(self.weights), -1).swapaxes(0, 1)
+        spectra = spectra.reshape(len(whole), len(self.forward) // 2, -1).swapaxes(0, 1)
         windows = sliding_window_view(
-            spectra.reshape(len(spectra), -1), self.weights.shape[2], axis=1
+            spectra.reshape(len(spectra), -1), self.size * spectra.shape[2], axis=1
         )[:, :: spectra.shape[2]]
         tops = np.flatnonzero(whole)
         for rows in blocks(len(tops), _ROWS):
-            products = windows[:, None, tops[rows]] @ self.weights
-            distances = self.backward @ products.reshape(2 * len(products), -1)
-            distances = distances.reshape(_PLACES, -1, len(self.energies))
-            distances += energies[:, rows, None]
-            yield distances
+            patches = np.ascontiguousarray(windows[:, None, tops[rows]])
+            for panel, weights in self.panels:
+                distances = self.backward @ (patches @ weights).reshape(len(self.forward), -1)
+                distances = distances.reshape(_PLACES, patches.shape[2], -1)
+                distances += energies[:, rows, None]
+                yield rows, panel, distances

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
 
 from apperceive.vision.hmax.architecture import Architecture
 from apperceive.vision.hmax.gabor import Values, responses
@@ -15,12 +14,16 @@ DARKEST = 0.01  # The least norm of a patch, so that black gives no response.
 
 def s1_maps(image: Grey, architecture: Architecture) -> Iterator[Values]:
     """Yield |filter · patch| / ‖patch‖ for each filter size, (orientations, height, width)."""
-    sizes, squares = architecture.filter_sizes, image * image
+    sizes, (height, width) = architecture.filter_sizes, image.shape
+    margin = max(sizes) // 2 + 1
+    sums = np.square(np.pad(image, margin, "symmetric"), dtype=float).cumsum(0).cumsum(1)
     for size, response in zip(
         sizes, responses(image, sizes, architecture.orientations), strict=True
     ):
-        energy = ndimage.uniform_filter(squares, size)
-        response /= size * np.sqrt(np.maximum(energy, (DARKEST / size) ** 2, out=energy))
+        first, last = margin - size // 2 - 1, margin + size // 2
+        rows = sums[last : last + height] - sums[first : first + height]
+        energy = (rows[:, last : last + width] - rows[:, first : first + width]).astype(np.float32)
+        response *= 1 / np.sqrt(np.maximum(energy, DARKEST**2, out=energy))
         yield response
 
 

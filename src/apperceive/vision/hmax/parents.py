@@ -23,7 +23,7 @@ def equal_weights(n_children: int, parents: Sequence[Sheet]) -> list[Weights]:
         sum(np.bincount(link.children.ravel(), minlength=n_children) for link in parent.links)
         for parent in parents
     ]
-    pathways = np.count_nonzero(counts, axis=0)
+    pathways = np.count_nonzero(np.array(counts), axis=0)
     weights = [
         np.float32(1) / (pathways * count).astype(np.float32).take(link.children)
         for parent, count in zip(parents, counts, strict=True)

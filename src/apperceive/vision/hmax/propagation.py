@@ -143,7 +143,7 @@ class Run:
         elif sheet.layer in ("S2", "S3"):
             dropped = (1 - self.network.variant.silence) * mixed.min(axis=1, keepdims=True)
             mixed = normalise(mixed - dropped)
-        prediction = mixed.repeat(sheet.states, axis=1) / sheet.states
+        prediction: Values = mixed.repeat(sheet.states, axis=1) / np.float32(sheet.states)
         prediction = _clamped(sheet, prediction, self.rules.predictions)
         self.likelihood[sheet], self.prediction[sheet] = likelihood, prediction
         self.belief[sheet] = _clamped(sheet, normalise(likelihood * prediction), self.rules.beliefs)

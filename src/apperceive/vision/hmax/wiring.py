@@ -67,4 +67,4 @@ def _spans(size: float, step: float, lead: int, side: int) -> Children:
     offsets = stride * np.arange(int((lead - extent) / stride + 1e-9) + 1)
     length = math.ceil(extent * side / lead - 1e-9)
     firsts = np.rint(offsets * (side - length) / max(lead - extent, 1e-9)).astype(np.int32)
-    return firsts[:, None] + np.arange(length, dtype=np.int32)
+    return np.add(firsts[:, None], np.arange(length), dtype=np.int32)
