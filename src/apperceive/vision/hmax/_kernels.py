@@ -5,6 +5,7 @@ its other parents predict. An empty array of offsets stands for zeros, as in a t
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def raise_floor(values: Array, least: float, out: Array) -> None:
 
 
 @routine
-def _terms(evidence: Array, children: Array, offsets: Array, p: int, s: int) -> tuple[Array, ...]:
+def _terms(evidence: Array, children: Array, offsets: Array, p: int, s: int) -> tuple[Any, ...]:
     """Write a message over four child states as a P(0|u) + b P(1|u) + c P(2|u) + d; flat is 1."""
     if s >= children.shape[1]:
         return np.float32(0), np.float32(0), np.float32(0), _ONE
@@ -47,8 +48,8 @@ def _terms(evidence: Array, children: Array, offsets: Array, p: int, s: int) -> 
 
 
 @routine
-def _size(terms: tuple[Array, ...]) -> float:
-    return abs(terms[0]) + abs(terms[1]) + abs(terms[2])  # type: ignore[return-value]
+def _size(terms: tuple[Any, ...]) -> float:
+    return abs(terms[0]) + abs(terms[1]) + abs(terms[2])
 
 
 @kernel

@@ -54,9 +54,9 @@ class Distances:
         distances = np.empty((_PLACES, -(-columns // _PLACES) * rows, len(self.energies)), "f")
         for some, panel, block in self._blocks([band]):
             distances[:, some, panel] = block
-        distances = distances.reshape(_PLACES, -1, rows, len(self.energies)).transpose(2, 1, 0, 3)
-        distances = distances.reshape(rows, -1, len(self.energies))[:, :columns]
-        return (distances + self.energies).clip(0)
+        strips = distances.reshape(_PLACES, -1, rows, len(self.energies)).transpose(2, 1, 0, 3)
+        joined = strips.reshape(rows, -1, len(self.energies))[:, :columns]
+        return (joined + self.energies).clip(0)
 
     def least(self, bands: Sequence[Values]) -> Values:
         """Return each prototype's least distance over all places and bands."""
