@@ -23,8 +23,8 @@ from benchmarks.measure import row, table
 
 SEEDS = (0, 1, 2)
 SNRS_DB = (20, 10, 0, -10)
-SCRS_DB = (-30, -24, -18, -12, -6, 0, 6)
-SEAS = ("f30_hh_bin14.npy", "f40_hh_bin14.npy", "f17_hh_bin07.npy", "hi.zip")
+SCRS_DB = (-32, -24, -16, -8, 0)
+SEAS = ("f30_hh_bin14.npy", "f40_hh_bin14.npy")
 PRF, PFA = 1000, 1e-2
 
 
@@ -109,9 +109,11 @@ def injection_table():
 def calibration_table():
     figures = Figures()
     for seed in SEEDS:
-        scene = simulate("moderate", Target(6, 0), duration=90, random_state=seed)
-        detector = train_detector(scene.recording, scene.truth, ConvPerceptor(random_state=seed))
-        for sea in ("moderate", "choppy", "swell", "low"):
+        scene = simulate("moderate", Target(6, 0), duration=60, random_state=seed)
+        detector = train_detector(
+            scene.recording, scene.truth, ConvPerceptor(n_batches=500, random_state=seed)
+        )
+        for sea in ("moderate", "choppy", "low"):
             clutter = simulate(sea, duration=120, random_state=100 + seed).recording
             scores = detector.score(clutter)
             for pfa in (1e-2, 1e-3):

@@ -75,9 +75,10 @@ def test_a_saved_detector_gives_the_same_detections(detector, tmp_path):
 
 def test_a_stored_detector_gives_its_stored_answer():
     with np.load(MODELS / "radar_detector_v1_answer.npz") as answer:
-        found = detect(answer["x"], 1000, method=load(MODELS / "radar_detector_v1.npz"))
-        assert_allclose(found.scores[-1], answer["y"], atol=1e-3)
-        assert_allclose(found.threshold, answer["threshold"], atol=1e-3)
+        stored = load(MODELS / "radar_detector_v1.npz")
+        found, clutter = detect(answer["x"], 1000, method=stored), stored.clutter_scores
+        log_odds = np.r_[found.scores[-1], found.threshold] * clutter.std() + clutter.mean()
+        assert_allclose(log_odds, np.r_[answer["y"], answer["threshold"]], atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,8 @@ def test_the_commands_train_detect_and_evaluate(capsys, tmp_path):
     for arguments, message in [
         (("detect", file, "--model", model, "--method", "td"), "takes the place of"),
         (("detect", file, "--model", MODELS / "cognit_v1.npz"), "expected a radar detector"),
-        (("train", file, "--out", file), "sea.npz"),
+        (("train", tmp_path, file, "--out", file), "sea.npz"),
+        (("train", tmp_path, "--out", file), "would be lost"),
         (("train", file, "--out", model, "--perceptor", "svm"), "'cn-pa'"),
     ]:
         code, _, err = run(capsys, *arguments)

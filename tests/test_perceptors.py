@@ -173,7 +173,6 @@ def test_interrupted_training_goes_on_to_the_same_weights(family, rng, tmp_path,
     resumed = make(family).fit(X, y, checkpoint=path)
     assert len(saves) == {"conv": 3, "sparse": 4}[family]
     assert_array_equal(resumed.decision_function(X), trained(family).decision_function(X))
-    assert not path.exists()
 
 
 def test_a_checkpoint_of_another_run_is_not_used_and_a_model_is_not_overwritten(rng, tmp_path):

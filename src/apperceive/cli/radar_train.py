@@ -67,6 +67,7 @@ def train(
     kind = signals.ConvPerceptor if family == "cn" else signals.SparsePerceptor
     net = kind("filter" if attends else "none", random_state=seed, n_jobs=jobs)
     read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
+    _spare_other_files(out)
     paths = radar_files.find_recordings(paths, truth, outputs=[out])
     files.check_output(out, files.MODEL_SUFFIXES, *paths, truth)
     rows = radar_files.gather_truth(paths, truth)
@@ -81,6 +82,7 @@ def train(
         checkpoint = out.with_name(f"{out.name}.checkpoint")
         detector = radar.train_detector(recordings, rows, net, split=split, checkpoint=checkpoint)
         detector.save(out)
+    checkpoint.unlink()
     facts = {
         "model": out,
         "perceptor": detector.name,
@@ -97,6 +99,19 @@ def train(
         "clutter."
     )
     typer.echo(to_json(facts) if json else text)
+
+
+def _spare_other_files(out: Path) -> None:
+    """Refuse to replace what is not a model, since recordings are .npz files too."""
+    from apperceive.support.model_file import read_model
+
+    if out.is_file() and out.stat().st_size:
+        try:
+            read_model(out)
+        except ValueError:
+            raise ValueError(
+                f"{out} is not a model, and would be lost. Name another file."
+            ) from None
 
 
 def open_detector(path: Path, jobs: int | None) -> "TrainedDetector":

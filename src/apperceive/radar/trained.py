@@ -24,7 +24,9 @@ _CARRIER_TOLERANCE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class TrainedDetector(Detector):
-    """Scores are a perceptor's log odds of a target. `train_detector` makes one.
+    """A perceptor and the clutter that it has met. `train_detector` makes one.
+
+    A score is the log odds of a target, in standard deviations above those of that clutter.
 
     Attributes
     ----------
@@ -32,7 +34,7 @@ class TrainedDetector(Detector):
     prf, carrier : float, and float or None
         Of the recordings that it learnt from, in Hz. Others must match.
     clutter_scores : ndarray
-        What their clutter scored, `clutter_seconds` of one bin in all.
+        The log odds of their clutter, `clutter_seconds` of one bin in all.
     learnt_from : dict
         How many seconds of each recording it has seen, by name.
     split : str
@@ -64,10 +66,10 @@ class TrainedDetector(Detector):
         """Score the frames of the default detector, whose filter also gives their Doppler."""
         self.check(recording)
         lines = BayesDetector(n_jobs=self.perceptor.n_jobs).score(recording, reference)
-        return replace(lines, scores=self.log_odds(recording, lines.times), power=None)
+        return replace(lines, scores=self._standard(self.log_odds(recording, lines.times)))
 
     def log_odds(self, recording: Recording, times: Floats) -> Floats:
-        """Return (n_times, n_bins) scores. The first two memories are judged together."""
+        """Return (n_times, n_bins) log odds. The first two memories are judged together."""
         scores = self.perceptor.stream().push(correct(recording))
         opening = 2 * self.perceptor.memory_ + self.perceptor.frame_length_
         return scores[
@@ -84,7 +86,7 @@ class TrainedDetector(Detector):
         if reference is not None:
             seconds = reference.n_pulses * reference.n_bins / self.prf
             return self._bound(self.score(reference).scores, seconds, pfa)
-        learnt = self._bound(self.clutter_scores, self.clutter_seconds, pfa)
+        learnt = self._bound(self._standard(self.clutter_scores), self.clutter_seconds, pfa)
         live = scores.scores[:, measure_imbalance(recording).power > 0]
         if live.shape[1] < _LEAST_BINS:
             return learnt
@@ -110,6 +112,10 @@ class TrainedDetector(Detector):
         state["learnt_from"] = dict(zip(*seen, strict=True))
         state["perceptor"] = family._from_state(state["perceptor"])
         return cls(**state)
+
+    def _standard(self, log_odds: Floats) -> Floats:
+        clutter = self.clutter_scores.astype(float)
+        return (log_odds - clutter.mean()) / (clutter.std() or 1.0)
 
     def _bound(self, clutter: Floats, seconds: float, pfa: float) -> float:
         """Return the quantile, or Student's bound if higher: few scores are independent."""

@@ -113,7 +113,7 @@ class Perceptor(Model, ABC):
             For early stopping, the memory and the log odds. By default, the last fifth of each
             class is held out for them.
         checkpoint : path, optional
-            A file for the progress. The same call goes on from it, and removes it at the end.
+            A file for the progress, from which the same call goes on. It is left in place.
         """
         widths, memory = self._checked_widths(), self._checked_memory()
         attends = check_choice(self.attention, "attention", ATTENTIONS) == "filter"
@@ -152,7 +152,6 @@ class Perceptor(Model, ABC):
         )
         hierarchy = self._learn(course, progress)
         self._decide(intake, hierarchy, held, memory, whole)
-        progress.discard()
         return self
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:

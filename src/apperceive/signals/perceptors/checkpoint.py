@@ -36,8 +36,3 @@ class Checkpoint:
         self.state |= state
         if self.path is not None:
             write_model(self.path, KIND, {"run": self.run, "state": self.state})
-
-    def discard(self) -> None:
-        """Remove the file, once the run is over."""
-        if self.path is not None:
-            self.path.unlink(missing_ok=True)

@@ -73,7 +73,7 @@ def logits(weights: Parameters, filters: list[Any], samples: Any, design: Design
     n_steps = samples.shape[1] - kernel + 1
     patches = samples[:, jnp.arange(n_steps)[:, None] + jnp.arange(kernel)]
     power = jnp.mean(patches.real**2 + patches.imag**2, axis=-1, keepdims=True) + 1e-20
-    power = power if design.gain_invariant else jnp.ones(1)
+    power = power if design.gain_invariant else jnp.ones(1, power.dtype)
     values = log_amplitudes(patches @ layers[0]["weights"], layers[0]["bias"], power)
     for depth, (layer, responses) in enumerate(zip(layers, filters, strict=True)):
         is_top = depth == len(layers) - 1
