@@ -51,16 +51,20 @@ def read_network(path: str | os.PathLike[str]) -> Network:
 
 def _text(path: Path) -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
+    too_long = ValueError(f"{path} passes the limit of {MAX_CHARACTERS:,} characters.")
     try:
+        if path.stat().st_size > MAX_CHARACTERS:
+            raise too_long
         with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-            pieces = iter(partial(file.read, _PIECE), "")
-            text = "".join(islice(pieces, MAX_CHARACTERS // _PIECE + 1))
+            pieces = list(
+                islice(iter(partial(file.read, _PIECE), ""), MAX_CHARACTERS // _PIECE + 1)
+            )
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise ValueError(f"Cannot read {path}: {reason}.") from None
-    if len(text) > MAX_CHARACTERS:
-        raise ValueError(f"{path} passes the limit of {MAX_CHARACTERS:,} characters.")
-    return text
+    if sum(map(len, pieces)) > MAX_CHARACTERS:
+        raise too_long
+    return "".join(pieces)
 
 
 def _network(statements: Statements) -> Network:

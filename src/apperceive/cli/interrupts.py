@@ -4,6 +4,7 @@ Python sees a signal only between the main thread's instructions. A compiler or 
 that thread for long, and a callback can swallow the exception. So another thread keeps the time.
 """
 
+import atexit
 import os
 import signal
 import socket
@@ -13,7 +14,7 @@ import time
 
 from apperceive.support.atomic import discard_unfinished
 
-_GRACE = 1.0  # Seconds for the command to unwind by itself.
+_GRACE = 0.7  # Seconds for the command to unwind by itself.
 _SHOW_CURSOR = b"\x1b[?25h\n"  # A progress bar hides it.
 
 _received: list[int] = []
@@ -28,6 +29,7 @@ def watch() -> None:
     for number in watched:
         signal.signal(number, _interrupt)
     threading.Thread(target=_keep_time, args=(pair, watched), daemon=True).start()
+    atexit.register(_skip_teardown)  # The first to be registered is the last to run.
 
 
 def exit_status() -> int | None:
@@ -46,7 +48,17 @@ def _keep_time(pair: tuple[socket.socket, socket.socket], watched: list[int]) ->
     while (number := pair[0].recv(1)[0]) not in watched:
         pass
     time.sleep(_GRACE)
-    discard_unfinished()
     if os.isatty(2):
         os.write(2, _SHOW_CURSOR)
+    _exit(number)
+
+
+def _skip_teardown() -> None:
+    """Freeing the compiler's objects one by one takes a second, in which no thread runs."""
+    if _received:
+        _exit(_received[0])
+
+
+def _exit(number: int) -> None:
+    discard_unfinished()
     os._exit(128 + number)

@@ -1,13 +1,14 @@
 """Opening a recording of any known format, packed or not."""
 
 import gzip
+import json
 import os
 import tempfile
 import warnings
 import zipfile
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, TypeVar
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from apperceive.support.signal_files.reading import (
     opening,
 )
 from apperceive.support.signal_files.records import SignalFileError
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 _NETCDF, _PACKED = (".cdf", ".nc"), (".zip", ".gz")
 _SIGMF = (".sigmf", ".sigmf-meta", ".sigmf-data")
@@ -125,11 +128,20 @@ def _read_sigmf(path: Path) -> Recording:
     """Take the channels as range bins, and the sample rate as the PRF."""
     import sigmf
 
-    if path.suffix == ".sigmf-data" and not path.with_suffix(".sigmf-meta").is_file():
-        raise SignalFileError(f"its description, {path.stem}.sigmf-meta, is not beside it.")
+    meta, data = (_beside(path, suffix) for suffix in (".sigmf-meta", ".sigmf-data"))
+    if path == data and not meta.is_file():
+        raise SignalFileError(f"its description, {meta.name}, is not beside it.")
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Data source")  # The library only warns of a cut file.
-        dataset = sigmf.fromfile(path, autoscale=False)
+        if path.suffix.lower() == ".sigmf":
+            dataset = sigmf.fromarchive(path, autoscale=False)
+        elif data.is_file():  # The library maps and hashes all the data before it tells their size.
+            facts = json.loads(meta.read_bytes())
+            sample = sigmf.sigmffile.dtype_info(facts["global"]["core:datatype"])
+            check_size((data.stat().st_size // sample["sample_size"],))
+            dataset = sigmf.SigMFFile(facts, data, autoscale=False)
+        else:
+            dataset = sigmf.fromfile(path, autoscale=False)
     check_size((dataset.sample_count, dataset.get_global_field("core:num_channels", 1)))
     samples = dataset.read_samples()
     if not np.iscomplexobj(samples):
@@ -138,6 +150,11 @@ def _read_sigmf(path: Path) -> Recording:
     captures = dataset.get_captures()
     carrier = (captures and captures[0].get("core:frequency")) or None
     return Recording(samples, dataset.get_global_field("core:sample_rate"), carrier)
+
+
+def _beside(path: AnyPath, suffix: str) -> AnyPath:
+    """Return the path with another suffix, in the letter case of its own."""
+    return path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
 
 
 def _unpack(path: Path, folder: Path, member: str | None) -> Path:
@@ -156,7 +173,7 @@ def _unpack(path: Path, folder: Path, member: str | None) -> Path:
                 if held
                 else f"it holds no file whose name ends in one of {', '.join(_PLAIN)}."
             )
-        for name in {chosen[0], chosen[0].with_suffix(".sigmf-data")} & set(names):
+        for name in {chosen[0], _beside(chosen[0], ".sigmf-data")} & set(names):
             check_limit(archive.getinfo(names[name]).file_size, MAX_UNPACKED_BYTES, "bytes")
             with archive.open(names[name]) as packed:
                 _copy(packed, folder / name.name)
@@ -166,7 +183,8 @@ def _unpack(path: Path, folder: Path, member: str | None) -> Path:
 def is_recording(name: PurePosixPath | Path, suffixes: tuple[str, ...] = SUFFIXES) -> bool:
     """Tell from its name whether a file in a folder or an archive stands for a recording."""
     is_aside = name.name.startswith(".") or name.stem.lower() in _NOTES
-    return name.suffix.lower() in suffixes and name.suffix != ".sigmf-data" and not is_aside
+    suffix = name.suffix.lower()
+    return suffix in suffixes and suffix != ".sigmf-data" and not is_aside
 
 
 def _copy(source: IO[bytes], target: Path) -> Path:

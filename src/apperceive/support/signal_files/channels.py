@@ -28,7 +28,7 @@ def assemble(layout: Layout, wanted: Sequence[str | int] | None, iq: bool | None
                 f"Name the channels with --columns, among {_listing(columns)}."
             )
         markers = [] if isinstance(layout.style, WavStyle) else [c for c in chosen if is_marker(c)]
-        if len(markers) < len(chosen):
+        if markers and any(_varies(c) for c in chosen if c not in markers):
             chosen = [c for c in chosen if c not in markers]
             columns = [replace(c, marks=True) if c in markers else c for c in columns]
     if not chosen:
@@ -121,6 +121,10 @@ def join_parts(parts: Sequence[Array]) -> Array:
 
 def _holds_numbers(column: Column) -> bool:
     return column.is_numeric and (column.fault is not None or not np.isnan(column.values).all())
+
+
+def _varies(column: Column) -> bool:
+    return bool((column.values != column.values[0]).any())
 
 
 def _check_usable(column: Column, label: str) -> None:

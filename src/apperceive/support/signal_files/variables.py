@@ -45,6 +45,8 @@ def layout_of_variables(
     times = _time_vectors(arrays) if len(arrays) > 1 else {}
     candidates = [name for name in arrays if name not in times]
     names = _choose(wanted, candidates, arrays, iq)
+    if len(sides := [n for n in arrays[names[0]].shape if n > 1]) == 2:
+        check_limit(min(sides), MAX_COLUMNS, "channels")
     parts = [arrays[name].read() for name in names]
     stored = join_parts(parts) if len(parts) == 2 else parts[0]
 
