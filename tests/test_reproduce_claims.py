@@ -33,6 +33,13 @@ def test_cases_of_one_group_do_not_count_as_independent(rng):
     assert (found.low, found.high, found.n) == pytest.approx([*fit.conf_int()[0], 8])
 
 
+def test_fixed_conditions_do_not_widen_the_interval_of_their_repeats(rng):
+    values = rng.normal(size=(3, 4)) + np.array([[0], [50], [900]])
+    fit = OLS(values.ravel(), np.eye(3).repeat(4, axis=0)).fit()
+    found = Estimate.of_repeats(values)
+    assert (found.low, found.high) == pytest.approx(fit.t_test(np.ones(3) / 3).conf_int()[0])
+
+
 @pytest.mark.parametrize("hits", [0, 3, 20])
 def test_a_share_has_wilsons_interval(hits):
     found = Estimate.percent(np.arange(20) < hits)

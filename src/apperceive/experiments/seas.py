@@ -108,7 +108,11 @@ class Seas:
 
     def only(self, index: int) -> Self:
         """Return one of the recordings."""
-        return replace(self, stares=(self.stares[index],))
+        stare = self.stares[index]
+        name = (
+            f"your recording {stare.name}" if stare.files else f'the simulated sea "{stare.name}"'
+        )
+        return replace(self, stares=(stare,), description=name, skipped=())
 
     def excerpts(
         self, count: int, length: int, rng: np.random.Generator, *, testing: bool = False

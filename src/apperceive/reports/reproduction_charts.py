@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import cycle
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ class Bars:
             spans = np.where(low < high, abs(np.array([low, high]) - y), np.nan)
             axes.bar(x, y, width, color=colour, label=label)
             axes.errorbar(x, y, spans, fmt="none", ecolor="#1d2530", elinewidth=1, capsize=2)
-        axes.set_xticks(range(len(names)), names)
+        axes.set_xticks(range(len(names)), [fill(name, 90 // len(names)) for name in names])
         axes.set(ylabel=self.y_label, xlim=(-0.6, len(names) - 0.4))
         axes.spines[["top", "right"]].set_visible(False)
         if len(self.series) > 1:

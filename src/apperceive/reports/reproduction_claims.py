@@ -40,6 +40,14 @@ class Estimate:
         return cls(float(mean), float(mean - margin), float(mean + margin), n)
 
     @classmethod
+    def of_repeats(cls, values: ArrayLike) -> Self:
+        """Return the mean of (conditions, repeats) values. Only repeats differ by chance."""
+        table = np.asarray(values, float)
+        error = math.sqrt(table.var(axis=1, ddof=1).mean() / table.size)
+        mean, margin = float(table.mean()), stats.t.ppf(0.975, table.size - len(table)) * error
+        return cls(mean, float(mean - margin), float(mean + margin), table.size)
+
+    @classmethod
     def percent(cls, outcomes: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Return the share of true outcomes: Wilson's interval, widened if `groups` call for it."""
         hits = np.ravel(outcomes).astype(bool)
@@ -55,6 +63,8 @@ class Estimate:
         return replace(self, low=low, high=high)
 
     def __str__(self) -> str:
+        if math.isnan(self.value):
+            return "-"
         if self.low == self.high or math.isnan(self.low):
             return number(self.value)
         return f"{number(self.value)} [{number(self.low)}, {number(self.high)}]"

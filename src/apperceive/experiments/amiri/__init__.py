@@ -1,6 +1,12 @@
 """A. Amiri, Impact of Attention on Perception in Cognitive Dynamic Systems (2014)."""
 
-from apperceive.experiments.amiri import identification, radar_codes, simulation
+from apperceive.experiments.amiri import (
+    identification,
+    perceptors,
+    radar_codes,
+    simulation,
+    sparseness,
+)
 
 EXPERIMENTS = (
     simulation.code_error,
@@ -11,4 +17,12 @@ EXPERIMENTS = (
     radar_codes.radar_classification,
     identification.convergence,
     identification.filtering,
+    perceptors.sparse_network,
+    perceptors.trained_network,
+    perceptors.classic_approach,
+    perceptors.learning_rate,
+    perceptors.tracking,
+    perceptors.sparse_in_noise,
+    perceptors.trained_in_noise,
+    sparseness.activity_rule,
 )
