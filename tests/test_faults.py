@@ -103,8 +103,8 @@ def test_a_full_disk_is_named_and_leaves_the_old_files(command, monkeypatch):
     monkeypatch.setattr(os, "fsync", fail)
     status, out, err = run(*command.split())
     assert (status, out, contents()) == (2, "", before)
+    assert "Error: Cannot write out." in err
     assert "No space left" in err
-    assert "out." in err
 
 
 class Page(HTMLParser):

@@ -69,12 +69,12 @@ def test_a_model_for_another_job_is_refused_by_its_kind(stored, path):
     np.save(signal := path.with_name("in.npy"), np.arange(20.0))
     kind = load(stored).kind
     commands = {
-        ("denoiser",): ["signal", "denoise", signal, path],
-        ("radar-detector",): ["radar", "detect", signal],
-        ("cortex",): ["vision", "imagine", "cat"],
+        "denoiser": ["signal", "denoise", signal, path],
+        "radar-detector": ["radar", "detect", signal],
+        "cortex": ["vision", "imagine", "cat"],
     }
-    for kinds, command in commands.items():
-        if kind not in kinds:
+    for wanted, command in commands.items():
+        if kind != wanted:
             status, _, err = run(*command, "--model", stored)
             assert status == 2
             assert kind in err

@@ -32,6 +32,7 @@ def write_table(header, *columns):
     Path("in.csv").write_text("\n".join([header, *rows]))
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("gaps", [0, 0.03])
 @pytest.mark.parametrize("name", LEVELS)
 def test_noise_that_changes_is_followed_and_removed(rng, field, name, gaps):

@@ -38,16 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.exit(interrupts.exit_status() or 130)
         if not isinstance(error, ValueError | OSError | MemoryError):
             raise
-        typer.echo(f"Error: {_message(error)}", err=True)
+        typer.echo(f"Error: {str(error) or 'Out of memory.'}", err=True)
         sys.exit(2)
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return f"Out of memory. {error}".strip()
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return str(error)
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

@@ -67,8 +67,8 @@ def train(
     kind = signals.ConvPerceptor if family == "cn" else signals.SparsePerceptor
     net = kind("filter" if attends else "none", random_state=seed, n_jobs=jobs)
     read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
-    _spare_other_files(out)
     paths = radar_files.find_recordings(paths, truth, outputs=[out])
+    _spare_other_files(out)
     files.check_output(out, files.MODEL_SUFFIXES, *paths, truth)
     rows = radar_files.gather_truth(paths, truth)
     with show_progress():

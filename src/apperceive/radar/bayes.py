@@ -14,6 +14,7 @@ from apperceive.radar.framing import Backlog, frame_length, hann
 from apperceive.radar.interference import reference_tones
 from apperceive.radar.recording import Recording, check_length
 from apperceive.radar.significance import MEMORIES, Significance
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Array, Floats, check_positive
 from apperceive.support.jit import kernel
 from apperceive.support.progress import stage
@@ -166,8 +167,8 @@ def _line_power(
                 x = pulses[index, frame * len(window) // 2 :]
                 energy = 0.0
                 for t in range(len(window)):
-                    energy += window[t] * (x[t].real ** 2 + x[t].imag ** 2)
+                    energy += window[t] * squared(x[t])
                     total += window[t] * x[t] * phase
                     phase *= turn
-                power[index, frame] = total.real**2 + total.imag**2
+                power[index, frame] = squared(total)
                 echo[index, frame] = energy * len(window) / 2

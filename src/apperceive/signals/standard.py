@@ -1,13 +1,13 @@
 """Bringing recorded channels to the form that is coded: no trend, unit noise, no wild values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from apperceive.signals.noise_changes import changing_level
-from apperceive.signals.noise_floor import noise_floor
+from apperceive.signals.noise_floor import Floor, noise_floor
 from apperceive.support.checks import Array, Floats, rms, working_type
 
 _WILD = 20  # times the deviation that 99% of the samples stay within
@@ -68,10 +68,13 @@ def standardise(source: Array, given_level: float | None, denoise: Denoise) -> S
     levels, wild = np.empty(len(channels)), np.empty(channels.shape, bool)
     for i, x in enumerate(channels):
         rest, trends[i], wild[i] = _split(x)
-        levels[i] = _level(rest, given_level)
-        if (filled := _fill_hard_gaps(rest, levels[i], denoise)) is not None:
-            rest, levels[i] = filled, _level(filled, given_level)
-        if not given_level and (changing := changing_level(rest, levels[i])) is not None:
+        floor = _floor(rest, given_level)
+        if (filled := _fill_hard_gaps(rest, floor.level, denoise)) is not None:
+            rest, floor = filled, _floor(filled, given_level)
+        if given_level or (changing := changing_level(rest, floor.level)) is None:
+            floor.warn_of_plateau()
+            levels[i] = floor.level
+        else:
             loudness = np.ones(channels.shape) if loudness is None else loudness
             levels[i] = rms(changing, "x")
             loudness[i] = changing / levels[i]
@@ -102,12 +105,9 @@ def _split(x: Array) -> tuple[Array, Array, Array]:
     return rest - line, centre + line, wild
 
 
-def _level(rest: Array, given_level: float | None) -> float:
-    if not (level := given_level):
-        floor = noise_floor(rest)
-        floor.warn_of_plateau()
-        level = floor.level
-    return max(level, _QUIETEST * rms(rest, "x"))
+def _floor(rest: Array, given_level: float | None) -> Floor:
+    floor = Floor(given_level**2) if given_level else noise_floor(rest)
+    return replace(floor, power=max(floor.power, (_QUIETEST * rms(rest, "x")) ** 2))
 
 
 def _fill_hard_gaps(x: Array, level: float, denoise: Denoise) -> Array | None:
