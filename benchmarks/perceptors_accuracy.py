@@ -55,8 +55,8 @@ def scene_tables():
             nets = trials.train(trial, seed)
             figures.add("error at 113 pulses", trial.name, trials.short_errors(trial, nets, seed))
             figures.add("error at 2,048 pulses", trial.name, trials.long_errors(trial, nets, seed))
-            memories = {name: net.memory_ / 100 for name, net in nets.items()}
-            figures.add("memory learnt, in pulses", trial.name, memories)
+            memories = {name: net.memory_ / PRF for name, net in nets.items()}
+            figures.add("memory learnt, as a share of a second", trial.name, memories)
             picks, _ = trials.tracks(trial, nets, seed=seed)
             jumps = {name: np.mean(np.diff(each) != 0) for name, each in picks.items()}
             figures.add("frames in which the track jumps", trial.name, jumps)
