@@ -22,7 +22,10 @@ SHARES = {
     "kanizsa": 6,
     "clutter": 13,
     "noisy": 9,
-    "texture": 3,
+    "texture": 4,
+    "pattern": 4,
+    "barred": 8,
+    "cut off": 2,
 }
 PHOTOGRAPHS = ("astronaut", "brick", "camera", "chelsea", "grass", "gravel", "page", "rocket")
 
@@ -42,11 +45,19 @@ def lesson(kind, library, others, strangers, rng, tilt):
     elif kind == "crowded":
         trial = trials.posed(library, labels[0], rng, max(size, 60), **anywhere)
         trial = trials.cluttered(trial, rng, rng.integers(70, 180))
+    elif kind == "barred":
+        trial = trials.barred(trials.posed(library, labels[0], rng, max(size, 60), **anywhere), rng)
+    elif kind == "cut off":
+        centre = tuple(rng.uniform(10, 150, 2))
+        image = stimuli.place(library[labels[0]], size, centre=centre, angle=rng.uniform(-20, 20))
+        trial = Trial(image, [Truth(labels[0], centre, size)])
+    elif kind == "pattern":
+        trial = Trial(pattern(rng), [])
     elif kind == "overlapping":
         trial = trials.overlapping(library, labels, rng, tilt)
     elif kind == "drawing":
         trial = trials.posed(library, labels[0], rng, max(size, 55), **anywhere)
-        trial = trial._replace(image=stimuli.line_drawing(trial.image, rng.uniform(1, 4)))
+        trial = trial._replace(image=stimuli.line_drawing(trial.image, log_uniform(rng, 1, 10)))
         trial = trials.occluded(trial, rng, rng.choice([0, 0.3]))
     elif kind == "member":
         trial = trials.posed(others, labels[0], rng, rng.choice([90, size]), **anywhere, same=False)
@@ -122,7 +133,17 @@ def kanizsa(library, rng):
     ]
     if not rotation:
         truths.append(Truth(figure, tuple(made.corners.mean(axis=0)), size))
-    return Trial(made.image, truths)
+    if rotation or figure == "square" or rng.random() > 0.4:
+        return Trial(made.image, truths)
+    # The textbook triangle also has an outline, turned so that its corners show in the gaps.
+    turn = np.exp(1j * np.pi / len(made.corners))
+    middle = made.corners.mean(axis=0)
+    corners = (made.corners - middle) @ [1, 1j] * turn + complex(*middle) + (0.5 + 0.5j)
+    canvas = Image.new("L", (640, 640), 255)
+    points = [(4 * z.real, 4 * z.imag) for z in corners]
+    ImageDraw.Draw(canvas).polygon(points, outline=0, width=rng.integers(5, 12))
+    outline = np.maximum(np.asarray(canvas.reduce(4)) / 255, 1 - made.real)
+    return Trial(stimuli.overlay(made.image, outline), truths)
 
 
 def clutter(image, strangers, rng, most=200):
@@ -149,6 +170,23 @@ def clutter(image, strangers, rng, most=200):
             end = (x + 2 * width * rng.uniform(-1, 1), y + 2 * height * rng.uniform(-1, 1))
             pen.line([(x, y), end], 255, rng.integers(4, 14))
     return stimuli.overlay(image, 1 - np.asarray(canvas.reduce(4)) / 255)
+
+
+def pattern(rng):
+    """A plain edge, a grating, a Gabor patch, a vignette, or bars."""
+    rows, columns = np.indices((160, 160)) - rng.uniform(50, 110, (2, 1, 1))
+    angle = rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])
+    along, radius = columns * np.cos(angle) + rows * np.sin(angle), np.hypot(rows, columns)
+    wave = np.sin(along / log_uniform(rng, 1.2, 15))
+    images = (
+        along.clip(-0.5, 0.5),
+        wave,
+        (8 * wave).clip(-1, 1),
+        wave * np.exp(-0.5 * (radius / rng.uniform(12, 45)) ** 2),
+        radius ** rng.uniform(0.7, 2),
+        trials.barred(Trial(np.ones((160, 160)), []), rng).image,
+    )
+    return read_image(images[rng.integers(len(images))])
 
 
 def texture(rng):

@@ -1,11 +1,14 @@
-"""Fit the weights of Cortex's terms, and print them for `vision/cortex/weights.py`.
+"""Fit the weights of Cortex's terms, and write them to `vision/cortex/weights.json`.
 
 Each scene is explained with its true objects claimed in turn. The weights maximise the probability,
 among each turn's hypotheses and "no object", of a right answer. It takes about ten minutes.
 """
 
+import json
 import math
+import re
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +25,15 @@ from benchmarks import shape_trials as trials
 # A term whose sense is known keeps its sign, so that the odds stay sane on unlike images.
 RAISING = (
     "root tight ratio, root explained, share seen, corners, detail, corner share, covered, "
-    "share of the scene, outline score, outline lead"
+    "share of the scene, outline score, outline lead, directions"
 )
 LOWERING = (
     "outside, inside another, cut of another, hidden corners, mixed polarity, residual, angle, "
-    "left around, shear, shift, crumbs"
+    "left around, shear, shift, crumbs, little seen"
 )
-SHRINKAGE = 0.2
+N_UNITS = 8
+SHRINKAGE, UNIT_SHRINKAGE = 0.2, 2.0  # The second was chosen on a held-out quarter of the scenes.
+WEIGHTS = Path(__file__).parents[1] / "src/apperceive/vision/cortex/weights.json"
 
 # Shapes of one collection that are like none of the other.
 ODD_ICONS = (
@@ -117,46 +122,84 @@ def loss(scores, right, starts, weights):
     return weights @ (every - chosen), weights[group] * gradient
 
 
+class Block:
+    """The standardised terms of all hypotheses of one kind, and its share of the parameters."""
+
+    def __init__(self, rows):
+        self.names = [*rows[0]]
+        values = np.array([[*terms.values()] for terms in rows])
+        self.mean, self.spread = values.mean(axis=0), values.std(axis=0)
+        self.mean[0], self.spread[0] = 0, 0.2  # The constant.
+        self.values = ((values - self.mean) / self.spread).astype(np.float32)
+
+        # The parameters are a row for each term, w and then each u_k, and a last row for v.
+        self.start = np.random.default_rng(0).normal(0, 0.2, (len(self.names) + 1, 1 + N_UNITS))
+        self.start[:, 0], self.start[0, 0] = 0, -1.5
+        self.penalty = np.full(self.start.shape, UNIT_SHRINKAGE)
+        self.penalty[:, 0], self.penalty[0, 0] = SHRINKAGE, 0
+        self.bounds = np.full((*self.start.shape, 2), [-np.inf, np.inf])
+        for side, names in enumerate((RAISING, LOWERING)):
+            self.bounds[np.flatnonzero(np.isin(self.names, names.split(", "))), 0, side] = 0
+
+    def forward(self, parameters):
+        parameters = parameters.astype(np.float32)
+        sums = self.values @ parameters[:-1]
+        self.units, self.outputs = np.tanh(sums[:, 1:] / 2), parameters[-1, 1:]
+        return sums[:, 0] + 2 * self.units @ self.outputs
+
+    def backward(self, slopes):
+        slopes = slopes.astype(np.float32)[:, None]
+        inner = np.hstack([slopes, slopes * self.outputs * (1 - self.units**2)])
+        return np.vstack([self.values.T @ inner, [0, *(2 * slopes.T @ self.units)[0]]])
+
+    def export(self, parameters):
+        """Fold the standardisation into the weights."""
+        inputs = parameters[:-1] / self.spread[:, None] * [1, *[0.5] * N_UNITS]
+        inputs[0] -= self.mean @ inputs
+        terms = dict(zip(self.names, inputs.round(4).tolist(), strict=True))
+        return {"terms": terms, "outputs": (2 * parameters[-1, 1:]).round(4).tolist()}
+
+
 def fit(data):
-    """Return each term's weight for each kind of hypothesis."""
+    """Return the weights of each kind of hypothesis."""
     rows = [terms for turn in data for terms in turn.terms]
-    names = list(max(rows, key=len))
-    values = np.array([[terms.get(name, 0) for name in names] for terms in rows])
     kinds, right = (
         np.concatenate([getattr(turn, field) for turn in data]) for field in ("kinds", "right")
     )
     starts = np.cumsum([0, *(len(turn.kinds) for turn in data[:-1])])
     weights = np.array([turn.weight for turn in data])
-
     members = [np.flatnonzero(kinds == kind) for kind in Kind]
-    mean, spread = (np.array([f(values[m], axis=0) for m in members]) for f in (np.mean, np.std))
-    spread[spread == 0] = np.inf
-    mean[:, 0], spread[:, 0] = 0, 0.2  # The constant.
-    blocks = [(values[m] - mean[kind]) / spread[kind] for kind, m in enumerate(members)]
-    penalty = SHRINKAGE * (np.arange(len(names)) > 0)
+    blocks = [Block([rows[i] for i in each]) for each in members]
+    start, penalty, bounds = (
+        np.concatenate([getattr(block, field) for block in blocks])
+        for field in ("start", "penalty", "bounds")
+    )
+    cuts = np.cumsum([len(block.start) for block in blocks])[:-1]
 
     def objective(flat):
-        standard, scores = flat.reshape(len(Kind), -1), np.empty(len(rows))
-        for m, block, each in zip(members, blocks, standard, strict=True):
-            scores[m] = block @ each
-        value, gradient = loss(scores, right, starts, weights)
-        gradient = np.array([gradient[m] @ block for m, block in zip(members, blocks, strict=True)])
-        return value + (penalty * standard**2).sum(), (gradient + 2 * penalty * standard).ravel()
+        parameters, scores = flat.reshape(start.shape), np.empty(len(rows))
+        for each, block, own in zip(members, blocks, np.split(parameters, cuts), strict=True):
+            scores[each] = block.forward(own)
+        value, slopes = loss(scores, right, starts, weights)
+        gradient = np.vstack([b.backward(slopes[m]) for m, b in zip(members, blocks, strict=True)])
+        return value + np.sum(penalty * parameters**2), (
+            gradient + 2 * penalty * parameters
+        ).ravel()
 
-    bounds = [
-        (0 if name in RAISING.split(", ") else None, 0 if name in LOWERING.split(", ") else None)
-        for name in names
-    ]
-    options = {"maxiter": 500, "ftol": 1e-8, "maxcor": 30}
+    options = {"maxiter": 600, "maxcor": 20}
     best = minimize(
-        objective, np.zeros(mean.size), jac=True, bounds=bounds * len(Kind), options=options
+        objective, start.ravel(), jac=True, bounds=bounds.reshape(-1, 2), options=options
     )
-    fitted = best.x.reshape(mean.shape) / spread
-    fitted[:, 0] -= (fitted * mean).sum(axis=1)
-    return dict(zip(names, fitted.T, strict=True))
+    fitted = np.split(best.x.reshape(start.shape), cuts)
+    return [block.export(own) for block, own in zip(blocks, fitted, strict=True)]
+
+
+def write(weights):
+    """Write each list of numbers on one line."""
+    text = json.dumps(weights, indent=1)
+    WEIGHTS.write_text(re.sub(r"\s+(?=-?\d)|(?<=\d)\s+(?=\])", "", text) + "\n", "utf-8")
 
 
 if __name__ == "__main__":
-    scenes = Parallel(n_jobs=-1)(delayed(collect)(seed) for seed in range(10000))
-    for name, weights in fit([turn for scene in scenes for turn in scene]).items():
-        print(f'    "{name}": ({", ".join(f"{weight:z.3f}" for weight in weights)}),')
+    scenes = Parallel(n_jobs=-1)(delayed(collect)(seed) for seed in range(8000))
+    write(fit([turn for scene in scenes for turn in scene]))

@@ -71,6 +71,9 @@ def recognition(cortex, library, seeds):
         "Among 40 distractors, 40 to 72 px, tilted": lambda label, rng: trials.cluttered(
             at(label, rng, rng.uniform(40, 72), 30), rng
         ),
+        "Behind bars of any grey, tilted": lambda label, rng: trials.barred(
+            at(label, rng, rng.uniform(72, 108), 30), rng
+        ),
         "As a line drawing, tilted": spoilt(lambda image, rng: stimuli.line_drawing(image)),
         "In noise as strong as half the contrast, tilted": spoilt(
             lambda image, rng: stimuli.add_noise(image, random_state=rng)
@@ -129,11 +132,13 @@ def false_objects(cortex, library, seeds):
 
         row(f"{count} distractors alone", share(repeat(reported, library, seeds)))
 
-    def spurious(label, rng):
-        trial = trials.posed(library, label, rng, log_uniform(rng, 40, 156), 30)
-        return len(cortex.perceive(trials.occluded(trial, rng).image).objects) > 1
+    for name, hide in (("an erased part", trials.occluded), ("bars", trials.barred)):
 
-    row("A second object beside an occluded one", share(repeat(spurious, library, seeds)))
+        def spurious(label, rng, hide=hide):
+            trial = trials.posed(library, label, rng, log_uniform(rng, 40, 156), 30)
+            return len(cortex.perceive(hide(trial, rng).image).objects) > 1
+
+        row(f"A second object beside one with {name}", share(repeat(spurious, library, seeds)))
 
 
 def calibration(cortex, library, others, seeds):

@@ -72,6 +72,18 @@ def occluded(trial, rng, fraction=0.3):
     return trial._replace(image=stimuli.occlude(trial.image, fraction, random_state=rng).image)
 
 
+def barred(trial, rng):
+    """One broad bar or several thin ones, of any grey, that cover about a fifth of the middle."""
+    count, angle = rng.choice([1, 1, 3, 5]), rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])
+    rows, columns = np.indices(trial.image.shape) - 79.5
+    z = (columns + 1j * rows) * np.exp(1j * angle) + rng.uniform(-12, 12)
+    middles = (np.arange(count) - (count - 1) / 2) * 120 / count
+    across = abs(z.real[..., None] - middles).min(axis=-1) - rng.uniform(7, 16) / count
+    cover = (0.5 - np.maximum(across, abs(z.imag) - rng.uniform(55, 110))).clip(0, 1)
+    grey = rng.choice([0, rng.uniform(0.2, 0.8), rng.uniform(0.2, 0.8), 1])
+    return trial._replace(image=(1 - cover) * trial.image + cover * grey)
+
+
 def cluttered(trial, rng, count=40):
     return trial._replace(image=stimuli.clutter(trial.image, count, random_state=rng))
 

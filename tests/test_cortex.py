@@ -105,6 +105,20 @@ def test_a_blank_is_no_object(cortex, shape, rng):
         assert percept.contours.shape == shape
 
 
+@pytest.mark.parametrize("side", [160, 512])
+def test_an_edge_a_vignette_and_a_grating_are_no_object(cortex, side):
+    y, x = np.indices((side, side)) - side / 2
+    for image in (x > 0, np.hypot(x, y), np.sin(x / 8)):
+        assert cortex.perceive(image).objects == ()
+
+
+def test_a_frame_around_the_picture_is_ignored(cortex):
+    framed = np.pad(np.pad(stimuli.shape("fish", 70), 2), 3, constant_values=1)
+    assert labels(cortex.perceive(framed)) == ["fish"]
+    assert labels(Cortex().fit([framed], ["fish"]).perceive(stimuli.shape("fish"))) == ["fish"]
+    assert labels(cortex.perceive(stimuli.shape("square", 154))) == ["square"]
+
+
 def test_clutter_is_no_object_and_hides_none(cortex):
     scenes = [stimuli.clutter(count=count, random_state=count) for count in range(4, 164, 8)]
     assert sum(cortex.perceive(scene).label is not None for scene in scenes) <= 1
@@ -214,6 +228,7 @@ DOG = stimuli.shape("dog")
         (lambda c: c.perceive(DOG, prior={"dog": -1}), "not negative"),
         (lambda c: c.perceive(DOG, where=np.ones((8, 8))), r"map of shape \(160, 160\)"),
         (lambda c: c.perceive(DOG, where=(500, 3)), "lie in the image"),
+        (lambda c: c.imagine("dog", size=1e7), "100 times the frame"),
         (lambda c: c.imagine("dog", example=1), "below 1"),
         (lambda c: c.imagine("dog").save("dog.txt"), r"\.npz or \.mat"),
     ],

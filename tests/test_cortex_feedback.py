@@ -142,3 +142,19 @@ def test_a_stream_gives_way_to_a_new_object(cortex):
     stream = cortex.stream()
     seen = [stream.push(stimuli.shape(name)).objects for name in ("dog", "dog", "horse", "horse")]
     assert [[each.label for each in found] for found in seen] == [["dog"]] * 2 + [["horse"]] * 2
+
+
+@pytest.mark.parametrize("path", [range(40, 360, 45), [200, 212, 224, 236, 248, 236, 224, 212]])
+def test_an_object_that_jumps_or_bounces_stays_one_object(cortex, path):
+    stream = cortex.stream()
+    for x in path:
+        (found,) = stream.push(stimuli.shape("fish", 50, frame=(100, 400), centre=(x, 50))).objects
+        assert found.pose.x == pytest.approx(x, abs=1.5)
+
+
+def test_a_cut_or_a_prior_of_zero_ends_a_track(cortex):
+    cat, truck = (stimuli.shape(n, 60, centre=(x, 80)) for n, x in (("cat", 40), ("truck", 120)))
+    stream = cortex.stream()
+    seen = [[each.label for each in stream.push(frame).objects] for frame in (cat, cat, truck)]
+    assert seen == [["cat"], ["cat"], ["truck"]]
+    assert stream.push(np.ones((160, 160)), prior={"truck": 0}).label is None

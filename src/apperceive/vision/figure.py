@@ -32,6 +32,25 @@ def background(image: Grey) -> float:
     return float(np.median(border[abs(border - level) < 4 * _PLAIN]))
 
 
+def without_frame(image: Grey) -> Grey:
+    """Paint over a thin frame of plain lines around a picture, as screenshots and plots have.
+
+    A frame with nothing inside it is kept, since it is then the figure.
+    """
+    lines = []
+    for depth in range(min(4 + max(image.shape) // 40, min(image.shape) // 8)):
+        ring = _border(image[depth : image.shape[0] - depth, depth : image.shape[1] - depth])
+        if np.ptp(ring) > _PLAIN:
+            break
+        lines.append(ring[0])
+    steps = np.flatnonzero(abs(np.diff(lines)) > 0.02)
+    if not len(steps):
+        return image
+    width = steps[-1] + 1
+    inside = image[width:-width, width:-width]
+    return np.pad(inside, width, mode="edge") if np.ptp(inside) > _PLAIN else image
+
+
 def crop(image: Grey, name: str = "The image") -> Grey:
     """Return the figure's box of `image` less the background, signed so that most is positive."""
     relief = image - np.float32(background(image))

@@ -8,9 +8,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
-from apperceive.vision.cortex.edges import Edges, Points, dot, pixel_of, squared
+from apperceive.vision.cortex.edges import Edges, Points, dot, pixel_of
 from apperceive.vision.cortex.scan import Field
 from apperceive.vision.cortex.templates import Templates, view_range
 

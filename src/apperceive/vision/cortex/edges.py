@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Indices
 from apperceive.support.jit import kernel, routine
 from apperceive.vision.images import Grey
@@ -24,6 +25,7 @@ MARGIN = 3  # Pixels around each grid, so that a window on a pixel of the frame 
 _FAINTEST = 0.08  # The weakest edge, as a share of the strongest in the image,
 _MASKED = 0.3  # as a share of the strongest within 3 px,
 _ABOVE_NOISE = 3.0  # and in standard deviations of the noise's response.
+_SHADING = 0.95  # A gradient that stays above this share of its peak for 3 px is no edge.
 _WIDEST_STROKE = 8
 
 _TAPS = np.arange(-3, 4)
@@ -120,12 +122,6 @@ def _indexed(at: Points, normal: Points, shape: tuple[int, ...], *, signed: bool
 
 
 @routine
-def squared(z: complex) -> float:
-    """Return |z|²."""
-    return z.real * z.real + z.imag * z.imag
-
-
-@routine
 def dot(a: complex, b: complex) -> float:
     """Return the inner product of two vectors of the plane."""
     return a.real * b.real + a.imag * b.imag
@@ -157,6 +153,11 @@ def _trace_ridges(
                 strength[y + 1 - across, x + across],
             )
             if before >= peak or after > peak:
+                continue
+            v, u = 1 - across, across
+            behind = min(before, strength[y - 2 * v, x - 2 * u], strength[y - 3 * v, x - 3 * u])
+            ahead = min(after, strength[y + 2 * v, x + 2 * u], strength[y + 3 * v, x + 3 * u])
+            if max(behind, ahead) > _SHADING * peak:
                 continue
             strongest = peak
             for v in range(y - MARGIN, y + MARGIN + 1):

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
-from apperceive.vision.cortex.edges import Points, Values, squared
+from apperceive.vision.cortex.edges import Points, Values
 from apperceive.vision.cortex.outlines import Outline
 
 _GAP, _WORST, _PER_DISTANCE = 0.15, 0.55, 0.12

@@ -14,10 +14,10 @@ from apperceive.vision.cortex.bending import Warp, warp_tokens
 from apperceive.vision.cortex.claims import Claims
 from apperceive.vision.cortex.edges import Points
 from apperceive.vision.cortex.library import Library
+from apperceive.vision.cortex.odds import log_odds
 from apperceive.vision.cortex.pyramid import Level
 from apperceive.vision.cortex.templates import Tokens, view
 from apperceive.vision.cortex.terms import contour_terms, owned, scene_terms
-from apperceive.vision.cortex.weights import WEIGHTS
 
 
 class Kind(IntEnum):
@@ -49,7 +49,7 @@ class Hypothesis:
     @cached_property
     def log_odds(self) -> float:
         """The log odds against no object, before any prior of the user's."""
-        return sum(WEIGHTS[name][self.kind] * value for name, value in self.terms.items())
+        return log_odds(self.kind, self.terms)
 
     @cached_property
     def pose(self) -> tuple[complex, complex]:

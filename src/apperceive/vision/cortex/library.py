@@ -11,7 +11,7 @@ from apperceive.support.checks import Indices
 from apperceive.vision.cortex import outlines, templates
 from apperceive.vision.cortex.edges import Points
 from apperceive.vision.cortex.search import Search
-from apperceive.vision.figure import crop, fit_within
+from apperceive.vision.figure import crop, fit_within, without_frame
 from apperceive.vision.images import Grey
 
 _LEAST_SIZE, _KEPT_SIZE = 8, 224
@@ -26,7 +26,7 @@ class Example(NamedTuple):
 
 def keep_figure(image: Grey, name: str) -> NDArray[np.int8]:
     """Return what is kept of a training image: its cropped figure, small and in bytes."""
-    figure = crop(image, name)
+    figure = crop(without_frame(image), name)
     figure = fit_within(figure, min(max(figure.shape), _KEPT_SIZE))
     return np.rint(figure * (127 / abs(figure).max())).astype(np.int8)
 

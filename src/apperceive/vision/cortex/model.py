@@ -73,9 +73,9 @@ class Cortex(ClassifierMixin, Model):
         image
             A path, a Pillow image, or an array of any range, grey or in colour.
         prior
-            One weight for each of `classes_`, or a mapping from labels. Values that add up to at
-            most 1 are probabilities, and the other classes share the rest. Larger values are
-            weights, and each other class has weight 1.
+            One weight for each of `classes_`, or a mapping from labels. Its values are
+            probabilities, and the other classes share what they leave of 1. If any is above 1
+            they are weights, and each other class has weight 1.
         where
             A prior on an object's centre: (x, y) or (x, y, spread) in pixels, or a map of
             weights with the image's height and width.
@@ -127,13 +127,15 @@ class Cortex(ClassifierMixin, Model):
             raise ValueError(f"example must be below {len(examples)} for {label!r}; got {example}.")
         height, width = frame_shape(frame)
         size = 0.6 * min(height, width) if size is None else check_positive(size, "size")
+        if size > 100 * max(height, width):
+            raise ValueError(f"size must be at most 100 times the frame; got {size:g}.")
         place = as_numbers(
             ((width - 1) / 2, (height - 1) / 2) if centre is None else centre,
             "centre",
             shapes={1: "(2,)"},
         )
-        if len(place) != 2:
-            raise ValueError(f"centre must be (x, y); got {centre!r}.")
+        if len(place) != 2 or abs(place).max() > 100 * max(height, width):
+            raise ValueError(f"centre must be (x, y), in or near the frame; got {centre!r}.")
         t, angle = complex(*place), float(as_numbers(angle, "angle", shapes={0: "()"}))
         template = int(np.argmax(library.templates.example == examples[example]))
         found = unseen(

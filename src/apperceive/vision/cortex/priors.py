@@ -60,8 +60,8 @@ def make_prior(
 def _class_prior(prior: ClassPrior, classes: Sequence[Hashable]) -> Floats:
     """Return the log prior of each class, from one weight a class or from a mapping.
 
-    If a mapping's values add up to at most 1 they are probabilities, and the other classes share
-    the rest. Otherwise they are weights, and each other class has weight 1.
+    A mapping's values are probabilities, and the other classes share what they leave of 1. If any
+    is above 1 they are weights, and each other class has weight 1.
     """
     if prior is None:
         return np.zeros(len(classes))
@@ -69,10 +69,8 @@ def _class_prior(prior: ClassPrior, classes: Sequence[Hashable]) -> Floats:
         if unknown := [label for label in prior if label not in classes]:
             nearest = difflib.get_close_matches(str(unknown[0]), map(str, classes), 1, 0)[0]
             raise ValueError(f"{unknown[0]!r} is not a learnt class; the nearest is {nearest!r}.")
-        given = (
-            as_numbers([0, *prior.values()], "prior", shapes={1: "one number a class"}).sum().real
-        )
-        rest = 1 if given > 1 + 1e-6 else max(1 - given, 0) / max(len(classes) - len(prior), 1)
+        given = as_numbers([0, *prior.values()], "prior", shapes={1: "one number a class"}).real
+        rest = 1 if given.max() > 1 else max(1 - given.sum(), 0) / max(len(classes) - len(prior), 1)
         prior = [prior.get(label, rest) for label in classes]
     weights = as_numbers(prior, "prior", shapes={1: "(n_classes,)"})
     if len(weights) != len(classes):

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Indices
 from apperceive.support.jit import kernel, routine
-from apperceive.vision.cortex.edges import Grid, Points, squared
+from apperceive.vision.cortex.edges import Grid, Points
 from apperceive.vision.cortex.templates import N_PROBES
 
 Bytes = NDArray[np.uint8]

@@ -12,6 +12,7 @@ from apperceive.vision.cortex.library import Library
 from apperceive.vision.cortex.priors import Prior, log_foreseen
 from apperceive.vision.cortex.proposer import Proposer
 from apperceive.vision.cortex.pyramid import build_pyramid
+from apperceive.vision.figure import without_frame
 from apperceive.vision.images import Grey
 
 _ENOUGH = 6.0  # Log odds past which no other kind of reading is tried,
@@ -38,7 +39,7 @@ class Scene:
     """One image's edges, as they are explained one object after another."""
 
     def __init__(self, image: Grey, library: Library, prior: Prior) -> None:
-        self.library, self.prior, self.levels = library, prior, build_pyramid(image)
+        self.library, self.prior, self.levels = library, prior, build_pyramid(without_frame(image))
         self._claims, self._expected = Claims(self.levels), prior.expected
         self._proposer = Proposer(library, self._claims, prior)
         n_classes = max(len(prior.classes), _FITTED_CLASSES)

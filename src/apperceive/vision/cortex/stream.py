@@ -15,6 +15,7 @@ from apperceive.vision.images import ImageLike, read_image
 
 _SURVIVAL = 0.99  # The chance, each frame, that an object is still there,
 _STAYS_IN_VIEW, _COMES_INTO_VIEW = 0.85, 0.15  # and that it is in view if it was, or was not.
+_OUTLASTS_A_CUT = 0.3  # That it is there if it vanishes just as another appears elsewhere.
 _FORGOTTEN = 0.02  # The probability below which a track is dropped.
 
 # Deviations, as shares of an object's size: of a measured place, a first speed, and a change in it.
@@ -27,9 +28,8 @@ class _Track:
     """The posterior over one object's class, pose and speed."""
 
     classes: Floats
-    poses: dict[
-        int, tuple[int, complex, complex]
-    ]  # For each likely class: template, a, and t less `state[0]`.
+    # For each likely class: the template, a, and t less `state[0]`.
+    poses: dict[int, tuple[int, complex, complex]]
     state: np.ndarray  # Place and velocity, as complex numbers.
     covariance: Floats  # Of `state`, on either axis, in units of the squared size.
     in_view: float  # The chance of being in view in the next frame.
@@ -59,10 +59,17 @@ class _Track:
             for label, (template, a, offset) in self.poses.items()
         ]
 
-    def missed(self) -> "_Track":
-        """Return the posterior given that the object was not seen."""
+    def missed(self, *, cut: bool = False) -> "_Track":
+        """Return the posterior given that it was not seen, and whether the scene seems `cut`."""
         classes = self.classes * (1 - self.in_view) / (1 - self.classes.sum() * self.in_view)
+        if cut and self.in_view == _STAYS_IN_VIEW:
+            classes = classes * _OUTLASTS_A_CUT
         return replace(self, classes=classes, in_view=_COMES_INTO_VIEW)
+
+    def resembles(self, reading: Reading) -> bool:
+        """Return whether a reading has this object's class and size, wherever it is."""
+        ratio = abs(reading.hypothesis.pose[0] / self.best[1])
+        return bool(reading.classes.argmax() == self.classes.argmax() and 0.7 < ratio < 1.4)
 
     def could_be(self, reading: Reading) -> float:
         """Return how far a reading is from the prediction; past 1, it is another object."""
@@ -70,6 +77,11 @@ class _Track:
         if int(reading.classes.argmax()) in self.poses:
             return abs(found_t - t) / (4 * self.spread + 0.3 * abs(a))
         return max(abs(found_t - t) / (0.25 * abs(a)), abs(np.log(abs(found_a / a))) / 0.25)
+
+
+def _hides(reading: Reading, place: complex) -> bool:
+    a, t = reading.hypothesis.pose
+    return abs(place - t) < 0.7 * abs(a)
 
 
 def _updated(track: _Track | None, reading: Reading) -> _Track:
@@ -112,7 +124,7 @@ class CortexStream:
         expected = [each for track in waiting for each in track.expectations()]
         scene = Scene(image, self._library, replace(given, expected=expected))
 
-        tracks, beliefs = [], []
+        tracks, beliefs, arrivals = [], [], []
         for reading in scene.explain():
             track = min(waiting, key=lambda each: each.could_be(reading), default=None)
             if track is not None and track.could_be(reading) > 1:
@@ -121,11 +133,17 @@ class CortexStream:
                 if reading.classes.sum() < min(track.missed().classes.sum(), 0.5):
                     continue
                 waiting.remove(track)
+            elif reading.classes.sum() >= 0.5:
+                arrivals.append(reading)
             tracks.append(_updated(track, reading))
             beliefs.append(believed(scene, reading))
-        for track in (each.missed() for each in waiting):
+        for track in waiting:
             template, a, t = track.best
-            if 0 <= t.real < width and 0 <= t.imag < height:
+            if any(track.resembles(each) for each in arrivals):
+                continue  # It has jumped or bounced, and is followed afresh.
+            track = track.missed(cut=any(not _hides(each, t) for each in arrivals))
+            possible = np.isfinite(given.classes[track.classes.argmax()])
+            if possible and 0 <= t.real < width and 0 <= t.imag < height:
                 tracks.append(track)
                 beliefs.append(unseen(self._library, template, a, t, track.classes))
         self._tracks = [track for track in tracks if track.classes.sum() > _FORGOTTEN]

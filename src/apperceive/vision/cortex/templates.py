@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
 from apperceive.vision.cortex.edges import (
@@ -16,7 +17,6 @@ from apperceive.vision.cortex.edges import (
     dot,
     find_edges,
     pixel_of,
-    squared,
     stroke_middles,
 )
 from apperceive.vision.cortex.pyramid import noise_level

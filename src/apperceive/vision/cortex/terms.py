@@ -2,7 +2,7 @@
 
 The chain's likelihood ratio takes the background for independent edge elements. Real clutter is
 made of contours, so the ratio overstates, above all along straight lines. So the odds come from
-summaries of the posterior, with the weights in `weights.py`.
+summaries of the posterior, which `odds.py` weighs.
 Lengths are in hundreds of pixels.
 """
 
@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel
 from apperceive.vision.cortex.chain import Beliefs, Links
-from apperceive.vision.cortex.edges import Edges, Values, free_within, squared
+from apperceive.vision.cortex.edges import Edges, Values, free_within
 from apperceive.vision.cortex.elastic import Match
 from apperceive.vision.cortex.patches import Figure
 from apperceive.vision.cortex.templates import Tokens
@@ -32,6 +33,7 @@ class _Sums(NamedTuple):
     hidden_corners: float
     detail: float
     runs: float
+    parallel: float  # The visible length, less what runs in other directions than most.
     across: float
     angle: float
 
@@ -69,15 +71,17 @@ def contour_terms(
     return {
         "constant": 1.0,
         "root tight ratio": math.sqrt(max(beliefs.log_ratios[0], 0) / 100),
-        "outside": sums.outside,
+        "outside": sums.outside / (seen + sums.hidden + sums.outside),
         "covered": covered / (seen + sums.hidden + sums.outside) * (1 - inside),
         "inside another": inside,
         "cut of another": inside * min(4 * (1 - share), 1),
         "share seen": share,
+        "little seen": max(0.5 - share, 0),
         "corners": math.sqrt(sums.corners),
         "detail": math.sqrt(sums.detail),
         "hidden corners": math.sqrt(sums.hidden_corners),
         "corner share": (sums.corners + 0.02) / (sums.corners + sums.hidden_corners + 0.04),
+        "directions": math.log(1.02 - sums.parallel / (seen + 1e-6)),
         "runs": math.log1p(sums.runs),
         "mixed polarity": mixed / (seen + 0.1),
         "strokes": float(not signed),
@@ -136,12 +140,14 @@ def _add_up(
     tokens: Tokens, links: Links, states: Floats, linked: Floats, in_frame: NDArray[np.bool_]
 ) -> tuple[float, ...]:
     light = dark = hidden = outside = corners = hidden_corners = detail = runs = 0.0
+    direction = 0j
     for i in range(len(states)):
         length = tokens.length[i] / 100
         if not in_frame[i]:
             outside += length
             continue
         light, dark = light + length * states[i, 1], dark + length * states[i, 2]
+        direction += length * (1 - states[i, 0]) * tokens.normal[i] * tokens.normal[i]
         hidden += length * states[i, 0]
         corners += length * (1 - states[i, 0]) * tokens.turn[i]
         hidden_corners += length * states[i, 0] * tokens.turn[i]
@@ -175,6 +181,7 @@ def _add_up(
         hidden_corners,
         detail,
         runs,
+        math.sqrt(squared(direction)),
         across / total,
         angle / total,
     )
