@@ -32,6 +32,7 @@ class Curves:
     panels: Mapping[str, Mapping[str, Curve]]
     log: str = ""  # The axes that are logarithmic: "x", "y" or "xy".
     share_y: bool = True
+    y_ticks: Sequence[float] = ()
 
     def draw(self) -> Figure:
         """Return the figure."""
@@ -53,6 +54,8 @@ class Curves:
                 axes.set_xticks(x, [f"{value:g}" for value in x])
                 axes.set_xticks([], minor=True)
         row[0].set_ylabel(self.y_label)
+        if self.y_ticks:
+            row[0].set_yticks(self.y_ticks)
         if len(lines) > 1:
             figure.legend(lines.values(), lines, loc="outside right upper", frameon=False)
         return figure

@@ -236,7 +236,9 @@ def tracking(setup: Setup) -> Steps[Outcome]:
         for title, pair in (("Classic", ("TD", "TD+PF")), (family, names[::-1])):
             panels[title] = {name: picks[name][scene] + 1 + 0.06 * k for k, name in enumerate(pair)}
     caption = "The bin that each method picks in the first scene whose target is in bin 3."
-    chart = Curves("Figure 6.6", caption, "Frame", np.arange(1, 51), "Bin, from 1", panels)
+    chart = Curves(
+        "Figure 6.6", caption, "Frame", np.arange(1, 51), "Bin, from 1", panels, y_ticks=range(1, 6)
+    )
     return Outcome(_method(setup, *families), data_of(setup).description, claims, [chart])
 
 

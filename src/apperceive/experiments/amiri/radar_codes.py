@@ -78,7 +78,7 @@ def watch(seas: Seas, plain: Cognit, cognit: Cognit, count: int, rng: np.random.
         "sharpening": (contrast(clean) - contrast(frames)).mean(axis=1),
         "active": np.count_nonzero(codes[1], axis=2).mean(axis=1),
         "amplitude": abs(codes[1]).sum(axis=2).mean(axis=1),
-        "densities": spectra(codes.swapaxes(2, 3)).sum(axis=2),  # (methods, stretches, Doppler)
+        "densities": spectra(codes.transpose(1, 0, 3, 2)).sum(axis=2),  # (count, methods, rates)
         "examples": np.array([frames[strongest], clean[strongest]]),
         "codes": abs(codes[1, strongest]),
     }
@@ -86,9 +86,16 @@ def watch(seas: Seas, plain: Cognit, cognit: Cognit, count: int, rng: np.random.
 
 def _watched(setup: Setup) -> Steps[tuple[dict[str, Array], Cognit, str]]:
     plain, cognit, method = yield from _learnt(setup)
-    models, count = {"plain": plain, "cognit": cognit}, setup.size(200, 800)
-    (found,) = yield [setup.task("Coding echoes", watch, seas=setup.seas, count=count, **models)]
-    return found, cognit, f"{method} There are {count} stretches of {WIDTH} frames."
+    shared = {"seas": setup.seas, "plain": plain, "cognit": cognit, "count": 56}
+    parts = yield [
+        setup.task(f"Coding echoes {k}", watch, **shared) for k in range(setup.size(4, 30))
+    ]
+    found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    return (
+        found,
+        cognit,
+        f"{method} There are {len(found['blocks']):,} stretches of {WIDTH} frames.",
+    )
 
 
 @experiment("amiri", "4.13 4.14 4.15", "Atoms and codes of radar returns")
@@ -122,7 +129,7 @@ def radar_atoms(setup: Setup) -> Steps[Outcome]:
             ("They have greater amplitudes", "Sum of amplitudes", "amplitude"),
         )
     ]
-    power = decibels(spectra(found["examples"])).swapaxes(2, 3)
+    power = decibels(spectra(found["examples"][:2])).swapaxes(2, 3)
     charts: list[Chart] = [
         Curves(
             "Figure 4.13",
@@ -137,7 +144,7 @@ def radar_atoms(setup: Setup) -> Steps[Outcome]:
         ),
         Maps(
             "Figure 4.14",
-            "The spectra of successive frames in the strongest stretch of each kind.",
+            "The spectra of successive frames in a strong stretch of each kind.",
             "Power (dB)",
             {
                 name: dict(zip(KINDS, row, strict=True))
@@ -151,7 +158,7 @@ def radar_atoms(setup: Setup) -> Steps[Outcome]:
             "Figure 4.15",
             "The cognit's codes of the same frames.",
             "Amplitude",
-            {"": dict(zip(KINDS, found["codes"].swapaxes(1, 2), strict=True))},
+            {"": dict(zip(KINDS, found["codes"][:2].swapaxes(1, 2), strict=True))},
             ("Frame", "Atom"),
         ),
     ]
@@ -163,7 +170,8 @@ def radar_smoothness(setup: Setup) -> Steps[Outcome]:
     """Compare the spectra of the codes over time."""
     found, _, method = yield from _watched(setup)
     rates = np.fft.fftshift(np.fft.fftfreq(WIDTH))
-    fast = decibels(found["densities"][..., abs(rates) > 0.25].sum(axis=2))
+    densities = found["densities"].swapaxes(0, 1)
+    fast = decibels(densities[..., abs(rates) > 0.25].sum(axis=2))
     kinds = dict(zip(KINDS, (found["is_target"], ~found["is_target"]), strict=True))
     claims = [
         Claim(
@@ -177,7 +185,7 @@ def radar_smoothness(setup: Setup) -> Steps[Outcome]:
     panels = {
         name: {
             label: decibels(density[rows].mean(axis=0))
-            for label, density in zip(("Sparse coding", "Cognit"), found["densities"], strict=True)
+            for label, density in zip(("Sparse coding", "Cognit"), densities, strict=True)
         }
         for name, rows in kinds.items()
     }

@@ -17,7 +17,7 @@ DATA = "Gabor atoms and codes, simulated as in section 4.4.1"
 _NOISES = gabor.PROCESS_NOISE, gabor.MEASUREMENT_NOISE
 _RUNS_A_TASK = 100
 _LEARNING_ALPHA, _LEARNING_RATE, _N_CHECKS = 0.6, 0.3, 25
-_UNSTATED = "the thesis trains for longer, with a λ and a rate that it does not give"
+_UNSTATED = "the thesis does not give its λ, its learning rate or its atoms' ranges"
 
 
 def recover_codes(rng: np.random.Generator) -> dict[str, Array]:
@@ -125,7 +125,7 @@ def learn_atoms(n_epochs: int, batch: int, rng: np.random.Generator) -> dict[str
 @experiment("amiri", "4.7 4.8", "Discovering the dictionary")
 def dictionary_learning(setup: Setup) -> Steps[Outcome]:
     """Compare how nearly each method learns the atoms behind the frames."""
-    n_runs, n_epochs, batch = setup.size((5, 250, 16), (12, 2000, 25))
+    n_runs, n_epochs, batch = setup.size((5, 250, 16), (16, 10_000, 25))
     runs = yield [
         setup.task(f"Learning Gabor atoms {k}", learn_atoms, n_epochs=n_epochs, batch=batch)
         for k in range(n_runs)

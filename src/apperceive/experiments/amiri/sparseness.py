@@ -45,8 +45,9 @@ def activity_rule(setup: Setup) -> Steps[Outcome]:
     charts: list[Chart] = [
         Curves(
             "Figures 6.9 and 6.10",
-            "The share of atoms in use, on 100 inputs. The rule takes twice the turning point.",
-            "alpha, over that which empties all codes",
+            "The share of atoms in use, on 100 inputs. At a relative alpha of 1, all codes are "
+            "empty. The rule takes twice the turning point.",
+            "Relative alpha",
             first / first[-1],
             "Activity ratio",
             {name: {"Measured": c.shares, "Fit": c.fitted} for name, c in layers.items()},

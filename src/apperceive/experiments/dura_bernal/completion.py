@@ -20,7 +20,7 @@ from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_charts import Curves, Maps
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.support.checks import Array
-from apperceive.vision import BayesianHMAX, Response, contour_index
+from apperceive.vision import BayesianHMAX, Response, contour_index, stimuli
 
 _LAYERS, _FAINT = ("S1", "C1"), 0.05
 _INPUTS: dict[str, dict[str, Any]] = {"Occluded": {"occluded": True}, "Blurred": {"blur": 2}}
@@ -39,6 +39,7 @@ class Case:
     schedule: str = "upward"
     variant: str = "thesis"
     is_sampled: bool = False
+    shape: str = "square"  # What the clamp holds.
 
 
 def _on_pixels(response: Response) -> tuple[Array, Array]:
@@ -57,7 +58,10 @@ def feed_back(model: BayesianHMAX, case: Case, count: int, seed: int) -> dict[st
         if case.clamped == "π of S2":
             options["clamp_pi"] = {"S2": square["S2"].belief}
         elif case.clamped:
-            held = "square" if case.clamped == "S3" else square[case.clamped].belief
+            shown = (
+                square if case.shape == "square" else model.feedforward(stimuli.shape(case.shape))
+            )
+            held = case.shape if case.clamped == "S3" else shown[case.clamped].belief
             options["clamp"] = {case.clamped: held}
         steps = model.propagate(
             None if case.image == "Blank" else figure,
@@ -79,7 +83,7 @@ def _run(setup: Setup, cases: Mapping[str, Case]) -> Steps[Results]:
     variants = ("thesis", "default")
     learnt = yield [learning(setup, network(setup, variant=each)) for each in variants]
     models = dict(zip(variants, learnt, strict=True))
-    controls = [replace(case, clamped=None) for case in cases.values()]
+    controls = [replace(case, clamped=None, shape="square") for case in cases.values()]
     shared = {"count": setup.size(3, 12), "seed": setup.seed}
     results = yield [
         setup.task("Feeding back", feed_back, model=models[case.variant], case=case, **shared)
@@ -245,11 +249,20 @@ def from_the_top(setup: Setup) -> Steps[Outcome]:
         "S3": Case("S3", 3, schedule="up-down", is_sampled=True),
     }
     defaults = {f"{name}, our default": replace(c, variant="default") for name, c in cases.items()}
-    found = yield from _run(setup, cases | defaults)
+    foils = {f"{name}, a disc": replace(case, shape="disc") for name, case in cases.items()}
+    found = yield from _run(setup, cases | foils | defaults)
     claims = [
         _appears(f"From {source}, the contour appears in {layer}", found[source], layer)
         for source in cases
         for layer in _LAYERS[::-1]
+    ] + [
+        Claim(
+            f"From {source}, it is the square that draws it",
+            "C1's contour index: with a square clamped minus with a disc",
+            Estimate.mean((found[source]["index"] - found[foil]["index"])[:, -1, 1]),
+            low=_FAINT,
+        )
+        for source, foil in zip(cases, foils, strict=True)
     ]
     lead = (
         "C2 is clamped to its response to a square, or S3 to the square's own states. Messages "
