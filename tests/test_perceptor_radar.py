@@ -119,7 +119,7 @@ def test_the_commands_train_detect_and_evaluate(capsys, tmp_path):
         (("detect", file, "--model", model, "--method", "td"), "takes the place of"),
         (("detect", file, "--model", MODELS / "cognit_v1.npz"), "expected a radar detector"),
         (("train", tmp_path, file, "--out", file), "sea.npz"),
-        (("train", tmp_path, "--out", file), "would be lost"),
+        (("train", tmp_path / "other.npy", "--out", file), "would be lost"),
         (("train", file, "--out", model, "--perceptor", "svm"), "'cn-pa'"),
     ]:
         code, _, err = run(capsys, *arguments)
