@@ -9,6 +9,7 @@ from PIL import Image
 from apperceive import radar
 from apperceive.cli import main
 from apperceive.experiments import reproduction
+from apperceive.experiments.amiri import perceptors
 from apperceive.experiments.design import Setup, experiment
 from apperceive.experiments.dura_bernal import sampling
 from apperceive.experiments.reproduction import EXPERIMENTS, reproduce, select
@@ -121,6 +122,12 @@ def test_verdicts_come_from_results_and_a_failure_spares_the_rest(command, tmp_p
     page = (tmp_path / "out" / "index.html").read_text()
     assert "&lt;b&gt;A title" in page
     assert not any(tag in page for tag in ("<b>", "<i>", "<u>"))
+
+
+def test_without_jax_the_trained_network_is_not_comparable(command, monkeypatch):
+    monkeypatch.setattr(perceptors, "find_spec", lambda name: None)
+    (found,) = command("amiri-table-6.2 --json")[0]["experiments"]
+    assert (found["verdict"], "extra jax" in found["reason"]) == ("not comparable", True)
 
 
 @pytest.mark.parametrize(

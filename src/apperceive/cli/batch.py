@@ -43,8 +43,9 @@ class Batch(Runner):
         ]
         return json.dumps(entries, indent=2)
 
-    def __exit__(self, error: object, *_: object) -> None:
+    def __exit__(self, *raised: object) -> None:
         super().__exit__()
+        error = raised[0]
         if self.failures and error is None:
             named = {failure.name: _named(failure) for failure in reversed(self.failures)}
             count = "One file was" if len(named) == 1 else f"{len(named)} files were"

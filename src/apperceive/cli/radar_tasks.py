@@ -1,5 +1,6 @@
 """What `radar detect` and `radar evaluate` do with each file, as tasks."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from apperceive.reports import radar_summary
 from apperceive.support.tasks import Task
 
 _BYTES_AT_ONCE = 2**29  # Of files that are open together. Larger ones share the cores by bins.
+_reading = threading.Lock()  # A reader sets filters for warnings, which all threads share.
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ def over_files(
     return batch.each(tasks, "Reading and scoring")
 
 
+def _open(read: Reader, path: Path) -> radar.Recording:
+    with _reading:
+        return read(path)
+
+
 def detect(
     path: Path,
     folder: Path,
@@ -65,7 +72,7 @@ def detect(
     n_jobs: int,
 ) -> tuple[radar_summary.Facts, Any]:
     """Return what was found in a file, and its section of the report if that is wanted."""
-    recording, detector = read(folder / path), methods[0].build(n_jobs)
+    recording, detector = _open(read, folder / path), methods[0].build(n_jobs)
     found = radar.detect(recording, pfa=pfa, method=detector, reference=clutter)
     facts = radar_summary.findings(path, recording, found, detector.name, pfa)
     if not drawn:
@@ -87,7 +94,7 @@ def score(
     n_jobs: int,
 ) -> list[Any]:
     """Return each method's trial on a file."""
-    recording = read(folder / path)
+    recording = _open(read, folder / path)
     return [run_trial(recording, truth, each.build(n_jobs), pfa, split, seed) for each in methods]
 
 
@@ -104,5 +111,8 @@ def inject(
     """Return a file's name, and each method's sensitivity in its clutter."""
     from apperceive.reports.radar_scores import Injections
 
-    clutter, detectors = clutter_of(read(folder / path), truth), [m.build(n_jobs) for m in methods]
+    clutter, detectors = (
+        clutter_of(_open(read, folder / path), truth),
+        [m.build(n_jobs) for m in methods],
+    )
     return Injections.measure([clutter], detectors, pfa, seed).results[0]

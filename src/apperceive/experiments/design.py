@@ -67,7 +67,9 @@ class Experiment:
         figures = [each for each in self.covers if each[0].isdigit()]
         tables = [each.removeprefix("table-") for each in self.covers if each.startswith("table-")]
         places = [
-            f"{kind}s {each[0]} to {each[-1]}" if each[1:] else f"{kind} {each[0]}"
+            f"{kind}s {each[0]} {'to' if each[2:] else 'and'} {each[-1]}"
+            if each[1:]
+            else f"{kind} {each[0]}"
             for kind, each in (("Table", tables), ("Figure", figures))
             if each
         ]

@@ -112,14 +112,16 @@ class Reproduction:
         )
         rows = [
             (
-                Markup('<a href="#section-{}">{}</a>').format(place, each.name),
+                Markup('<a href="#section-{}" style="white-space:nowrap">{}</a>').format(
+                    place, each.name
+                ),
                 _left(each.title),
                 each.tally,
                 _left(_noted(_inked(each.verdict), each.why if each.is_open else "", gap="")),
             )
             for place, each in enumerate(self.findings, 2)
         ]
-        header = ("Name", _left("Experiment"), "Claims reproduced", _left("Verdict"))
+        header = ("Name", _left("Experiment"), "Claims that hold", _left("Verdict"))
         left_out = "".join(f" Left out: {reason}" for reason in self.skipped)
         text = f"{_RULES} Of the built-in shapes, {CREDIT[0].lower()}{CREDIT[1:]}{left_out}"
         summary = Section("Verdicts", text, Table(header, rows))

@@ -136,7 +136,10 @@ class Maps:
             for axes, (title, each) in zip(row, maps.items(), strict=False):
                 image = axes.imshow(each, "gray_r", interpolation="nearest", **style)
                 axes.set_title(title, size=10)
-                axes.update({"xlabel": self.axes[0]} if self.axes else {"xticks": [], "yticks": []})
+                if self.axes:
+                    axes.set_xlabel(self.axes[0])
+                else:
+                    axes.set(xticks=[], yticks=[])
             for axes in row[len(maps) :]:
                 axes.set_axis_off()
             row[0].set_ylabel("\n".join(filter(None, [label, self.axes and self.axes[1]])))

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
@@ -130,7 +131,9 @@ class Runner:
         results = self.store.find(wanted) if self.store else {}
         self.n_resumed += len(results)
         waiting = {key: task for key, task in wanted.items() if key not in results}
-        with stage(label, len(waiting)) as advance, serial_blas():
+        with stage(label, len(waiting)) as advance, serial_blas(), warnings.catch_warnings():
+            # joblib renews a process that has grown, which loses nothing.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             for key, result in self._despite_crashes(waiting):
                 results[key] = result
                 self.n_run += 1

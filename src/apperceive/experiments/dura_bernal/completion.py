@@ -20,7 +20,7 @@ from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_charts import Curves, Maps
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.support.checks import Array
-from apperceive.vision import BayesianHMAX, Response, contour_index, stimuli
+from apperceive.vision import BayesianHMAX, Response, stimuli
 
 _LAYERS, _FAINT = ("S1", "C1"), 0.05
 _INPUTS: dict[str, dict[str, Any]] = {"Occluded": {"occluded": True}, "Blurred": {"blur": 2}}
@@ -49,6 +49,21 @@ def _on_pixels(response: Response) -> tuple[Array, Array]:
     return response.edges, c1[np.ix_(nearest, nearest)]
 
 
+def _ridge(belief: Array, figure: stimuli.Kanizsa) -> float:
+    """Return the belief along the gaps minus that in the square's middle.
+
+    Feedback can flood the whole square with one orientation, which must not pass for a contour.
+    """
+    x, y = np.ceil(figure.corners.mean(axis=0)).astype(int)
+    ridges = [
+        plane[row + side - 3 : row + side + 3, column - 11 : column + 11].mean()
+        - plane[row - 11 : row + 11, column - 11 : column + 11].mean()
+        for plane, row, column in ((belief[..., 0], y, x), (belief[..., 2].T, x, y))
+        for side in (-45, 45)
+    ]
+    return float(np.mean(ridges))
+
+
 def feed_back(model: BayesianHMAX, case: Case, count: int, seed: int) -> dict[str, Array]:
     """Return contour indices, (figures, steps, S1 and C1), and the centred figure's maps."""
     indices = []
@@ -73,7 +88,7 @@ def feed_back(model: BayesianHMAX, case: Case, count: int, seed: int) -> dict[st
         )
         beliefs, real = np.array(list(map(_on_pixels, steps))), _on_pixels(square)
         indices.append(
-            [[contour_index(now[k], figure, real[k]) for k in (0, 1)] for now in beliefs]
+            [[_ridge(now[k], figure) / _ridge(real[k], figure) for k in (0, 1)] for now in beliefs]
         )
     return {"index": np.array(indices), "maps": beliefs[..., 0]}
 
@@ -90,7 +105,7 @@ def _run(setup: Setup, cases: Mapping[str, Case]) -> Steps[Results]:
         for case in [*cases.values(), *controls]
     ]
     return {
-        name: found | {"gain": found["index"] - control["index"]}
+        name: found | {"gain": found["index"] - np.maximum(control["index"], 0)}
         for name, found, control in zip(cases, results, results[len(cases) :], strict=False)
     }
 
@@ -99,8 +114,9 @@ def _outcome(setup: Setup, lead: str, claims: list[Claim], *charts: Curves | Map
     method = (
         f"{lead} The network is the alternative architecture as the thesis has it, with beliefs "
         "that accumulate (equation 4.12), and unless stated, exact messages and S2 of size 4. The "
-        "contour index is the belief in the gaps over that in a real square's sides; the gain is "
-        f"what the clamp adds to it. Intervals are over {setup.size(3, 12)} places of the figure. "
+        "contour index is the belief in the gaps minus that in the square's middle, over the same "
+        "for a real square; the gain is what the clamp adds to it, counted from 0 at least. "
+        f"Intervals are over {setup.size(3, 12)} places of the figure. "
         "Where our default network is shown, it is not judged."
     )
     return Outcome(method, setup.shapes.description, claims, charts)
@@ -122,7 +138,7 @@ def _with_default(case: Case, name: str = "The thesis's network") -> dict[str, C
     return {name: case, "Our default network": replace(case, variant="default")}
 
 
-_HORIZONTAL = "Belief in a horizontal edge, so only the top and bottom sides show."
+_HORIZONTAL = "Belief in a horizontal edge: the top and bottom sides are dark, the others light."
 
 
 def _last_maps(title: str, found: Results, layers: tuple[str, ...] = _LAYERS) -> Maps:

@@ -84,9 +84,10 @@ def rank_of_the_square(setup: Setup) -> Steps[Outcome]:
 
 def prime(model: BayesianHMAX, count: int, rng: np.random.Generator) -> dict[str, Array]:
     """Return the probabilities of all classes, (scenes, flat or biased prior, classes)."""
+    centres = rng.uniform(70, 90, (count, 2, 2)).tolist()
     scenes = [
-        stimuli.overlay(stimuli.shape("lamp"), stimuli.shape("dog", size, centre=(x, y)))
-        for size, x, y in rng.uniform([60, 65, 65], [90, 95, 95], (count, 3))
+        stimuli.overlay(stimuli.shape("lamp", centre=lamp), stimuli.shape("dog", size, centre=dog))
+        for (lamp, dog), size in zip(centres, rng.uniform(70, 95, count), strict=True)
     ]
     priors: tuple[Any, ...] = None, dict.fromkeys(_ANIMALS, 2)
     found = [[[*model.feedforward(s, p).probabilities.values()] for p in priors] for s in scenes]
@@ -119,7 +120,7 @@ def priming(setup: Setup) -> Steps[Outcome]:
         Bars("Figure 5.33", "What the top layer names.", "Scenes (%)", winners),
     ]
     method = (
-        f"The thesis shows one scene. In ours, a lamp covers a dog of random size and place, "
+        f"The thesis shows one scene. In ours, a lamp and a dog overlap in random places, "
         f"{count} times. This needs those two shapes, so it always uses the built-in ones."
     )
     return Outcome(method, shapes.description, claims, charts)

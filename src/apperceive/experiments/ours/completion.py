@@ -12,7 +12,7 @@ from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.support.checks import Array
 from apperceive.vision import Cortex, contour_index, stimuli
 
-_FIGURES, _ROTATIONS = ("square", "triangle"), (0, 5, 10, 20, 45, 180)
+_FIGURES, _ROTATIONS = ("square", "triangle"), (0, 2, 4, 10, 20)
 _INDEX = "Belief in the gaps, over that in a real side"
 
 
@@ -72,7 +72,8 @@ def without_clamping(setup: Setup) -> Steps[Outcome]:
 def controls(setup: Setup) -> Steps[Outcome]:
     """Turn the inducers out of line, as Durá-Bernal's section 6.1.2.6 suggests."""
     cases = {f"Turned {angle}°": {"figure": "square", "rotation": angle} for angle in _ROTATIONS}
-    others = {"Triangle, 180°": {"figure": "triangle", "rotation": 180}}
+    others = {"Turned 180°": {"figure": "square", "rotation": 180}}
+    others |= {"Triangle, 180°": {"figure": "triangle", "rotation": 180}}
     others |= {"Crosses": {"figure": "square", "inducer": "cross"}}
     found, method = yield from _shown(setup, cases | others)
     index = {name: Estimate.mean(each["index"]) for name, each in found.items()}

@@ -30,12 +30,17 @@ def rates(seas: Seas, method: str, rng: np.random.Generator) -> list[Estimate]:
     return [Estimate(value, low, high, len(truth)) for value, low, high in shares.tolist()]
 
 
-def sensitivity(seas: Seas, method: str, seed: int) -> Array:
+def sensitivity(seas: Seas, method: str, repeat: int, seed: int) -> Array:
     """Return the share detected of targets added inside the clutter's band, at each power."""
     (stare,) = seas.stares
-    clutter = stare.read().select(bins=stare.clutter[-1:])
+    clutter = stare.read().select(bins=[stare.clutter[-1 - repeat % len(stare.clutter)]])
     found = radar.measure_sensitivity(
-        clutter, None, _PFA, method=_detector(method), scrs_db=_SCRS, random_state=seed
+        clutter,
+        None,
+        _PFA,
+        method=_detector(method),
+        scrs_db=_SCRS,
+        random_state=1000 * seed + repeat,
     )
     return 100 * found.rates[:, 0]
 
@@ -44,16 +49,22 @@ def sensitivity(seas: Seas, method: str, seed: int) -> Array:
 def without_labels(setup: Setup) -> Steps[Outcome]:
     """Compare the default detector with the classic ones."""
     seas, methods = setup.seas, setup.size(("bayes", "ca-cfar", "td"), radar.METHODS)
-    places = range(len(seas.stares))[: setup.size(4, None)]
+    places, repeats = range(len(seas.stares))[: setup.size(4, None)], range(setup.size(3, 8))
     results = yield [setup.task(f"Rates of {m}", rates, seas=seas, method=m) for m in methods] + [
         setup.task(
-            f"Adding targets, {m}", sensitivity, seas=seas.only(k), method=m, seed=setup.seed
+            f"Adding targets, {m}",
+            sensitivity,
+            seas=seas.only(k),
+            method=m,
+            repeat=r,
+            seed=setup.seed,
         )
         for m in methods
         for k in places
+        for r in repeats
     ]
     hits, alarms = zip(*results[: len(methods)], strict=True)
-    curves = np.reshape(results[len(methods) :], (len(methods), len(places), -1))
+    curves = np.reshape(results[len(methods) :], (len(methods), len(places) * len(repeats), -1))
     means = curves.mean(axis=2)
     rival = 1 + int(means[1:].mean(axis=1).argmax())
     claims = [
@@ -70,14 +81,14 @@ def without_labels(setup: Setup) -> Steps[Outcome]:
         Claim(
             "It finds weaker targets than the classic detectors",
             f"Added targets detected, over all powers: bayes minus {methods[rival]} (points)",
-            Estimate.mean(means[0] - means[rival]),
+            Estimate.of_repeats((means[0] - means[rival]).reshape(len(places), -1)),
             low=0,
         ),
     ]
     method = (
         "No detector is told which bins hold a target; each sets its own threshold and remembers "
-        "2 s. Then bobbing targets are added to one bin of clutter, at its own Doppler, with "
-        "thresholds from the first half of that bin."
+        "2 s. Then bobbing targets are added to a bin of clutter, at its own Doppler, with "
+        f"thresholds from the first half of that bin, {len(repeats)} times a recording."
     )
     series = {"Of targets": hits, "Of clutter": alarms}
     charts: list[Chart] = [
