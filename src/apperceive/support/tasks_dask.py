@@ -4,6 +4,7 @@ joblib's own Dask backend runs everything on the client if it finds only one wor
 does while a queue grants the first job, and waits for ever for a task that has killed its workers.
 """
 
+import logging
 import pickle
 import uuid
 import warnings
@@ -27,6 +28,9 @@ except ImportError:
 
 _PATIENCE = 10  # seconds
 _LARGE = 100_000  # bytes
+
+# The client logs a traceback when it loses its scheduler, which we report in one line.
+logging.getLogger("distributed.client").addFilter(lambda record: record.exc_info is None)
 
 
 class _Backend(ParallelBackendBase):
