@@ -125,6 +125,21 @@ def test_bins_masks_and_masks_over_pulses_say_the_same(rng):
         assert_array_equal(other, first)
 
 
+def test_a_target_that_comes_and_goes_is_followed(family, rng):
+    pulses = np.arange(8000)[None, :, None]
+    y = pulses // 200 % 2
+    X, fresh = rng.normal(size=(2, *y.shape, 2)) @ [1, 1j] + 1.5 * y * np.exp(0.6j * pulses)
+    assert np.mean((make(family).fit(X, y).running_scores(fresh) > 0) == y) > 0.7
+
+
+def test_a_missing_extra_leaves_no_checkpoint(rng, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.delitem(sys.modules, "apperceive.signals.perceptors.descent", raising=False)
+    with pytest.raises(ImportError, match=r"apperceive\[jax\]"):
+        ConvPerceptor(**SMALL).fit(*tones(rng, 40), checkpoint=tmp_path / "progress")
+    assert not list(tmp_path.iterdir())
+
+
 def test_sparse_layers_learn_without_labels(rng):
     X, y = tones(rng, 40)
     true, shuffled = (make("sparse").fit(X, each).layers_ for each in (y, rng.permutation(y)))

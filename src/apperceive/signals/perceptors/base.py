@@ -41,6 +41,9 @@ ATTENTIONS = ("filter", "none")
 _MOST_JUDGED = 400_000  # Held-out samples that the decision is fitted on.
 _LONGEST_RUN, _RUN_SAMPLES = 2048, 2**15  # What a filter's noise is identified on.
 _MOST_WEIGHTS = 10**7
+# The longest memories, as shares of the time that a label lasts. The filters' delays add up, and
+# EM takes a target that comes and goes for noise.
+_LAYER_SHARE, _DECISION_SHARE = 0.05, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,7 @@ class Course:
     whole: Examples
     training: Examples
     validation: Examples
+    longest_memory: float  # Of a layer's filters.
     seed: int
     n_jobs: int | None
 
@@ -147,6 +151,7 @@ class Perceptor(Model, ABC):
             whole,
             training,
             held,
+            _LAYER_SHARE * whole.dwell(),
             progress.state["seed"],
             self.n_jobs,
         )
@@ -261,7 +266,8 @@ class Perceptor(Model, ABC):
         evidence = hierarchy.evidence(intake(held.samples), self.n_jobs)
         n_without, n_with = whole.counts(frame)
         share = n_with / (n_with + n_without)
-        decision = fit_decision(evidence, held.labels[:, frame - 1 :], memory, share)
+        longest = _DECISION_SHARE * whole.dwell()
+        decision = fit_decision(evidence, held.labels[:, frame - 1 :], memory, share, longest)
         self.scorer_ = Scorer(intake, hierarchy, decision)
 
     def _checked_widths(self) -> tuple[int, ...]:

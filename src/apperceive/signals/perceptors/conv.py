@@ -1,6 +1,7 @@
 """The convolutional network, CN, and CN-PA with attention (Amiri, section 6.3)."""
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 from apperceive.signals.perceptors.base import Course, Perceptor
@@ -78,10 +79,10 @@ class ConvPerceptor(Perceptor):
     def _check(self) -> None:
         check_count(self.n_batches, "n_batches")
         check_positive(self.learning_rate, "learning_rate")
+        _descent()  # A missing extra is reported before a checkpoint is written.
 
     def _learn(self, course: Course, progress: Checkpoint) -> Hierarchy:
-        descent = import_jax_module("apperceive.signals.perceptors.descent", "Training a CN")
-        hierarchy, self.loss_curve_, self.validation_curve_ = descent.train(
+        hierarchy, self.loss_curve_, self.validation_curve_ = _descent().train(
             course, int(self.n_batches), float(self.learning_rate), progress
         )
         return hierarchy
@@ -89,3 +90,7 @@ class ConvPerceptor(Perceptor):
     @staticmethod
     def _layer(depth: int, state: dict[str, Any]) -> Layer:
         return PerceptronLayer(**state) if depth else EnergyLayer(**state)
+
+
+def _descent() -> ModuleType:
+    return import_jax_module("apperceive.signals.perceptors.descent", "Training a CN")

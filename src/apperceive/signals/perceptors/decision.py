@@ -42,15 +42,18 @@ class Verdict:
         return slopes * means + offsets
 
 
-def fit_decision(evidence: Floats, labels: Array, memory: float | None, share: float) -> Decision:
+def fit_decision(
+    evidence: Floats, labels: Array, memory: float | None, share: float, longest: float = np.inf
+) -> Decision:
     """Fit on held-out (n_streams, n_frames) evidence, labelled 1, 0 or -1 for unknown.
 
-    A `memory` of None is learnt. Targets are taken to make up `share` of what will be seen.
+    A `memory` of None is learnt, up to `longest`. Targets are taken to make up `share` of what
+    will be seen.
     """
     background = evidence[(labels == 0) & ~np.isnan(evidence)]
     blank = float(background.mean()) if len(background) else 0.0
     evidence, n_frames = np.where(np.isnan(evidence), blank, evidence), evidence.shape[1]
-    memory = _best_memory(evidence, labels) if memory is None else memory
+    memory = _best_memory(evidence, labels, longest) if memory is None else memory
     means, ages = _filtered(evidence, memory), _doublings(n_frames, _AGE_STEP)
     lines = []
     for age in ages:
@@ -61,12 +64,13 @@ def fit_decision(evidence: Floats, labels: Array, memory: float | None, share: f
     return Decision(memory, ages, slopes, offsets + prior, prior, blank)
 
 
-def _best_memory(evidence: Floats, labels: Array) -> float:
+def _best_memory(evidence: Floats, labels: Array, longest: float) -> float:
     """Return the longest memory whose late frames' log loss is not clearly above the least."""
     n_streams, n_frames = evidence.shape
     if n_frames == 1:
         return 0.0
-    memories, late = _doublings(n_frames, np.sqrt(2)), _span(labels, n_frames // 2, n_frames)
+    memories = _doublings(int(np.clip(longest, 1, n_frames)), np.sqrt(2))
+    late = _span(labels, n_frames // 2, n_frames)
     losses = np.array(
         [_line(_filtered(evidence, m)[:, late], labels[:, late])[2] for m in memories]
     )

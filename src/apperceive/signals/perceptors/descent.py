@@ -144,7 +144,7 @@ class _Trainer:
         for layer in plain:
             is_top = layer is plain[-1]
             memories = attend(below, layer, self.runs, self.course.n_jobs, is_top=is_top)
-            below.append(replace(layer, memories=memories))
+            below.append(replace(layer, memories=np.minimum(memories, self.course.longest_memory)))
         return [np.asarray(layer.memories) for layer in below]
 
     def hierarchy(self, parameters: network.Parameters, memories: Sequence[Floats]) -> Hierarchy:

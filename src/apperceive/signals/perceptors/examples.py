@@ -106,6 +106,12 @@ class Examples:
         labels = self.labels[:, frame - 1 :]
         return int(np.count_nonzero(labels == 0)), int(np.count_nonzero(labels == 1))
 
+    def dwell(self) -> float:
+        """Return the mean pulses for which the rarer label lasts, or infinity if none changes."""
+        mixed = (self.labels == 0).any(axis=1) & (self.labels == 1).any(axis=1)
+        n_changes = sum(np.count_nonzero(np.diff(y[y != UNKNOWN])) for y in self.labels[mixed])
+        return 2 * min(self.counts(1)) / n_changes if n_changes else math.inf
+
     def split(self, shortest: int) -> tuple["Examples", "Examples"]:
         """Hold out the last fifth of the streams with a target, and of the rest.
 

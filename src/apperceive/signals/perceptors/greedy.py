@@ -60,7 +60,8 @@ def learn_layer(
     layer = CognitLayer(kernel, None, conditioner, learner.atoms, alphas[-1], *modes, is_top)
     if course.attends and source.length > course.frame + 1:
         runs = course.runs(course.whole, rng)
-        layer = replace(layer, memories=attend(below, layer, runs, course.n_jobs, is_top=is_top))
+        memories = attend(below, layer, runs, course.n_jobs, is_top=is_top)
+        layer = replace(layer, memories=np.minimum(memories, course.longest_memory))
         curve = _attending_activity([*below, layer], source.draw(_N_PROBES, rng))
         layer, alphas[-1] = replace(layer, alpha=curve.alpha), curve.alpha
     return layer, np.array(alphas), curve
