@@ -19,6 +19,14 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Keep finished tasks out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("APPERCEIVE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -15,8 +15,10 @@ from apperceive.vision.cortex.pyramid import build_pyramid
 from apperceive.vision.figure import without_frame
 from apperceive.vision.images import Grey
 
-_ENOUGH = 6.0  # Log odds past which no other kind of reading is tried,
-_DECISIVE = 9.0  # and past which a further object is taken without reading the image again.
+_ENOUGH = 6.0  # Log odds past which no other kind of reading is tried.
+# Log odds past which a further object is taken without reading the image again: if it is far from
+# those just taken, and if it is near one.
+_LIKELY, _DECISIVE = 3.0, 9.0
 _RIVAL = 0.25  # The share of its edges that a hypothesis must share with another to be its rival.
 _LEAST_ELEMENTS = 12
 _FITTED_CLASSES, _FITTED_PIXELS = 63, 160 * 160  # More of either spreads the prior more thinly.
@@ -50,12 +52,14 @@ class Scene:
         """Return the objects that are likelier than not, and last any doubtful reading."""
         found: list[Reading] = []
         while pool := self.hypotheses():
-            for turn, best in enumerate(sorted(pool, key=pool.__getitem__, reverse=True)):
-                if best not in pool:
-                    continue
-                if turn and pool[best] < _DECISIVE:
+            taken: list[Hypothesis] = []
+            for best in sorted(pool, key=pool.__getitem__, reverse=True):
+                if taken and pool.get(best, np.inf) < _LIKELY:
                     break
+                if best not in pool or (pool[best] < _DECISIVE and _is_near(best, taken)):
+                    continue
                 self.claim(best)
+                taken.append(best)
                 rivals = {
                     each: pool.pop(each)
                     for each in list(pool)
@@ -123,6 +127,11 @@ class Scene:
         likely = likely[classes[likely] >= 1e-3 * classes.max()]
         best = [np.argmax(np.where(labels == label, scores, -np.inf)) for label in likely]
         return Reading(classes, {int(labels[i]): list(rivals)[i] for i in best})
+
+
+def _is_near(hypothesis: Hypothesis, others: list[Hypothesis]) -> bool:
+    a, t = hypothesis.pose
+    return any(abs(t - each.pose[1]) < 0.8 * (abs(a) + abs(each.pose[0])) for each in others)
 
 
 def _lost(hypothesis: Hypothesis) -> float:
