@@ -1,5 +1,7 @@
 """The tree of commands, and how a run ends."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -29,6 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 after one message on bad input, or 130 on Ctrl-C."""
     if arguments is None:  # The process is the command's own.
         interrupts.watch()
+        # The libraries' objects live to the end. Searching them for garbage, as they load and
+        # again at exit, would take a quarter of a small command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -5,13 +5,16 @@ import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from apperceive import __version__
 from apperceive.reports.table import Table
 from apperceive.support.atomic import atomic_write
+
+if TYPE_CHECKING:  # Tables for a terminal should not wait for Matplotlib.
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Picture:
 
     title: str
     caption: str
-    figure: Figure
+    figure: "Figure"
 
     def data_uri(self) -> str:
         """Return the figure as an inline PNG image."""

@@ -12,7 +12,6 @@ from apperceive.radar import Detector, Evaluation, Performance, Recording, Sensi
 from apperceive.radar.injection import measure_sensitivity
 from apperceive.radar.metrics import Rate
 from apperceive.reports.page import Picture, Section, write_page
-from apperceive.reports.radar_plots import plot_roc, plot_sensitivity
 from apperceive.reports.radar_summary import Facts
 from apperceive.reports.table import Table
 from apperceive.support.signal_files.names import printable
@@ -79,6 +78,8 @@ class Evaluations(Results):
 
     def pictures(self) -> list[Picture]:
         """Return the ROC curves, if there are both targets and clutter."""
+        from apperceive.reports.radar_plots import plot_roc
+
         curves = {each.method: each.pooled.roc for each in self.results if each.pooled.roc}
         caption = "All test frames, as every file's threshold moves by the same amount."
         return [Picture("ROC", caption, plot_roc(curves, self.results[0].pfa))] if curves else []
@@ -135,6 +136,8 @@ class Injections(Results):
 
     def pictures(self) -> list[Picture]:
         """Return each file's curves."""
+        from apperceive.reports.radar_plots import plot_sensitivity
+
         caption = "Inside the clutter's band, on the left, and far from it."
         return [Picture(name, caption, plot_sensitivity(each)) for name, each in self.results]
 

@@ -126,7 +126,8 @@ class Runner:
     def run(self, tasks: Sequence[Task], label: str = "Working") -> list[Any]:
         """Return each task's result, or a `Failure`, in order. Equal tasks are run once."""
         digests = dict(self._digests)
-        keys = [_key(task, digests) for task in tasks]
+        alone = len(tasks) == 1 and not self.store and self.scheduler is None
+        keys = ["alone"] if alone else [_key(task, digests) for task in tasks]
         wanted = dict(zip(keys, tasks, strict=True))
         results = self.store.find(wanted) if self.store else {}
         self.n_resumed += len(results)

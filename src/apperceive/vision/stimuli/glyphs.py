@@ -5,7 +5,7 @@ from functools import cache
 from importlib import resources
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from apperceive.vision.figure import crop
 from apperceive.vision.images import Grey
@@ -52,6 +52,7 @@ def drawn(name: str) -> Grey:
     else:
         font = ImageFont.truetype(str(resources.files("fontawesomefree") / _FONT), _SIDE)
         pen.text((start, start), chr(_CODE_POINTS[name]), 255, font)
-    figure = crop(np.divide(np.asarray(canvas), 255, dtype=np.float32))
+    inked = ImageOps.expand(canvas.crop(canvas.getbbox()), 1)
+    figure = crop(np.divide(np.asarray(inked), 255, dtype=np.float32))
     figure.flags.writeable = False
     return figure
