@@ -50,6 +50,40 @@ def test_false_alarms_stay_near_the_rate_asked_for_even_on_another_sea(detector,
     assert detect(clutter, pfa=0.05, method=detector).detected.mean() < 0.12
 
 
+@pytest.mark.parametrize("scr_db", [0, 10])
+def test_a_target_that_crosses_every_bin_does_not_hide_itself(detector, scr_db):
+    target = Target(0, scr_db, drift=0.2)
+    found = detect(simulate("moderate", target, duration=40, n_bins=8).recording, method=detector)
+    distances = np.arange(8) - target.position(found.times)[:, None]
+    assert found.tracks
+    assert found.detected[abs(distances) <= 0.5].mean() > 0.8
+    assert found.detected[distances > 3].mean() < 0.01
+
+
+@pytest.mark.parametrize(("sea", "n_bins"), [("low", 1), ("calm", 3), ("swell", 1)])
+def test_few_bins_of_another_sea_are_refused_without_a_reference(detector, sea, n_bins, tmp_path):
+    detector.save(tmp_path / "model.npz")
+    stored, clutter = load(tmp_path / "model.npz"), scene(None, 3, sea=sea).recording
+    few, reference = clutter.select(bins=list(range(n_bins))), clutter.select(bins=[4, 5, 6])
+    with pytest.raises(ValueError, match=r"s3 seems to hold clutter unlike.*--reference"):
+        detect(few, method=stored)
+    assert detect(few, method=stored, reference=reference).detected.mean() < 0.02
+
+
+def test_a_flood_with_no_line_behind_it_is_refused_whatever_the_spectrum(detector):
+    with pytest.raises(ValueError, match="--reference"):
+        detect(
+            scene(None, 3, sea="low").recording.select(bins=[0]),
+            method=replace(detector, clutter_spectra=None),
+        )
+
+
+@pytest.mark.parametrize("scr_db", [-5, 10, 30])
+def test_one_bin_of_the_learnt_sea_needs_no_reference(detector, scr_db):
+    one = simulate("moderate", Target(0, scr_db), duration=10, n_bins=1, random_state=9).recording
+    assert detect(replace(one, samples=50 * one.samples), method=detector).detected.mean() > 0.8
+
+
 def test_a_reference_sets_the_threshold(detector):
     sea = scene(None, 3, 60, "low").recording
     found = detect(

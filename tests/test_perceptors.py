@@ -155,6 +155,44 @@ def test_one_long_example_of_raw_counts_with_gaps_is_enough(rng):
     assert net.score(X + 130 + 140j, y) > 0.9
 
 
+def offsets(rng, *shape):
+    return rng.normal(0, 100, (*shape, 2)) @ [1, 1j]
+
+
+@pytest.mark.parametrize("shape", [(3,), (100, 1, 3)], ids=["by bin", "by example"])
+def test_offsets_that_differ_are_learnt_through(family, shape, rng):
+    X, y = tones(rng, 100)
+    net = make(family).fit(X + offsets(rng, *shape), y)
+    X, y = tones(rng, 60, n_bins=7)
+    raw = X + offsets(rng, 60, 1, 7)
+    assert net.score(raw, y) > 0.9
+    assert_allclose(net.decision_function(raw), net.decision_function(X), atol=1e-3)
+    assert_allclose(net.transform(raw), net.transform(X), atol=1e-3)
+    assert net.calibrate(raw, y).predict_proba(raw)[np.arange(60), y].mean() > 0.8
+
+
+@pytest.mark.parametrize(("field", "n_bins"), [(complex, 2), (float, 3)])
+def test_an_offset_does_not_give_away_the_bin_and_streams_like_the_batch(
+    field, n_bins, rng, tmp_path
+):
+    X, y = tones(rng, 1, 6000, n_bins, field)
+    levels = np.array([40, -7, 300])[:n_bins]
+    make("sparse").fit(X + levels, y).save(tmp_path / "net.npz")
+    net, (X, y) = load(tmp_path / "net.npz"), tones(rng, 40, 200, n_bins, field)
+    X += levels
+    X[:, 30:50, 0] = X[:, :3, 1] = np.nan
+    assert net.score(X, y) > 0.9
+    stream = net.stream()
+    parts = [stream.push(chunk) for chunk in np.split(X[0], [1, 2, 40, 41, 150])]
+    assert_allclose(np.concatenate(parts), net.running_scores(X)[0], atol=1e-4)
+
+
+def test_a_constant_target_is_not_taken_for_an_offset(rng):
+    X, y = tones(rng, 150, amplitude=0.0)
+    X[np.arange(150), :, y] += 2
+    assert make("sparse").fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9
+
+
 def test_one_layer_can_learn_a_target_that_is_only_louder(family, rng):
     X, y = tones(rng, 150, 16, amplitude=0.0)
     X[np.arange(150), :, y] *= 3

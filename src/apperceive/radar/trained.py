@@ -11,6 +11,7 @@ from apperceive.radar.bayes import BayesDetector
 from apperceive.radar.correction import correct, measure_imbalance
 from apperceive.radar.detector import Detector, Scores, empirical_threshold
 from apperceive.radar.recording import Recording
+from apperceive.radar.trained_clutter import is_unlike, passages
 from apperceive.support.checks import Floats
 from apperceive.support.model_file import write_model
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _LEAST_BINS = 4  # With as many, the quieter half of a recording's bins is taken for clutter.
 _TEXTURE = 0.25  # Seconds over which the sea itself stays alike.
 _CARRIER_TOLERANCE = 0.1
+_LINE_PFA, _LINE_SHARE = 1e-4, 0.02  # A bin has a line if the default detector flags this share.
+_FLOOD_SHARE, _FLOOD_SECONDS = 0.5, 8.0  # Alarms so common, and so long, need a line behind them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,8 @@ class TrainedDetector(Detector):
         How many seconds of each recording it has seen, by name.
     split : str
         "time" if their ends were left for testing, and otherwise "none".
+    clutter_spectra : ndarray of shape (n_stretches, n_cells), or None
+        Doppler spectra of their clutter, in dB.
     """
 
     kind = "radar-detector"
@@ -50,6 +55,7 @@ class TrainedDetector(Detector):
     clutter_seconds: float
     learnt_from: dict[str, float]
     split: str
+    clutter_spectra: Floats | None = None
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -81,7 +87,8 @@ class TrainedDetector(Detector):
     ) -> float:
         """Return the threshold for the reference, or else for the clutter met in training.
 
-        The sea may have changed since, so the quieter half of four or more bins can raise that.
+        The sea may have changed since, so the quieter half of four or more bins can raise that,
+        once passing targets are left out. With fewer bins, alarms on another sea are refused.
         """
         if reference is not None:
             seconds = reference.n_pulses * reference.n_bins / self.prf
@@ -89,9 +96,12 @@ class TrainedDetector(Detector):
         learnt = self._bound(self._standard(self.clutter_scores), self.clutter_seconds, pfa)
         live = scores.scores[:, measure_imbalance(recording).power > 0]
         if live.shape[1] < _LEAST_BINS:
+            self._check_sea(recording, (scores.scores > learnt).mean(axis=0), pfa)
             return learnt
-        quiet = live[:, np.argsort(live.mean(axis=0))[: live.shape[1] // 2]]
-        return max(learnt, self._bound(quiet, quiet.shape[1] * recording.n_pulses / self.prf, pfa))
+        quiet = np.argsort(live.mean(axis=0))[: live.shape[1] // 2]
+        clutter = live[:, quiet][~passages(live)[:, quiet]]
+        seconds = len(clutter) / len(live) * recording.n_pulses / self.prf
+        return max(learnt, self._bound(clutter, seconds, pfa)) if len(clutter) else learnt
 
     def check(self, recording: Recording) -> None:
         """Refuse a recording on which Doppler means something else than it did in training."""
@@ -112,6 +122,31 @@ class TrainedDetector(Detector):
         state["learnt_from"] = dict(zip(*seen, strict=True))
         state["perceptor"] = family._from_state(state["perceptor"])
         return cls(**state)
+
+    def _check_sea(self, recording: Recording, alarms: Floats, pfa: float) -> None:
+        """Refuse a recording if a bin's share of `alarms` may come from a sea that is new.
+
+        A sea can fool the model with a spectrum that is only a little different. The default
+        detector, which needs no likeness, then sees no line behind the flood.
+        """
+        if not (alarms > pfa).any():
+            return
+        default = BayesDetector(n_jobs=self.perceptor.n_jobs)
+        lines = default.score(recording).scores > default.threshold(_LINE_PFA)
+        has_line, samples = lines.mean(axis=0) > _LINE_SHARE, correct(recording)
+        flood = max(_FLOOD_SHARE, _FLOOD_SECONDS * self.prf / recording.n_pulses)
+        known, carrier = self.clutter_spectra, recording.carrier or self.carrier
+        for k in np.flatnonzero(alarms > pfa):
+            if (alarms[k] > flood and not has_line[k]) or (
+                known is not None
+                and is_unlike(samples[:, k], known, self.prf, carrier, has_line=has_line[k])
+            ):
+                raise ValueError(
+                    f"{recording.name or 'The recording'} seems to hold clutter unlike that which "
+                    f"the model learnt, and under {_LEAST_BINS} live bins cannot set their own "
+                    "threshold. Give a recording of this sea without targets as --reference "
+                    "(reference= in Python), or train on this sea."
+                )
 
     def _standard(self, log_odds: Floats) -> Floats:
         clutter = self.clutter_scores.astype(float)

@@ -12,6 +12,7 @@ from apperceive.radar.correction import correct
 from apperceive.radar.evaluation import TRAINING_SHARE, truth_of
 from apperceive.radar.recording import Recording
 from apperceive.radar.trained import TrainedDetector, check_radar
+from apperceive.radar.trained_clutter import spectrum
 from apperceive.radar.truth import CLUTTER, DARTMOUTH, TARGET, Sighting, label_frames
 from apperceive.support.checks import Array, Floats, check_choice
 
@@ -23,6 +24,7 @@ _LONGEST_PIECE, _SHORTEST_PIECE = 4.096, 0.256  # Seconds. No longer memory can 
 _LEAST_PIECES = 20  # with a target
 _SETTLING = 5  # Pieces after a target has left in which its bin does not calibrate the threshold.
 _CALIBRATION_SAMPLES, _HOP = 10**6, 0.128  # seconds
+_STRETCH, _MOST_SPECTRA = 4.0, 512  # Seconds of one bin's clutter to a spectrum, and how many stay.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,9 @@ def train_detector(
     X, y, held = _pieces(parts, prf)
     net.fit(X[~held], y[~held], validation=(X[held], y[held]), checkpoint=checkpoint)
     seen = {part.recording.name: part.recording.n_pulses / prf for part in parts}
-    return _calibrated(TrainedDetector(net, prf, carrier, np.empty(0), 0.0, seen, split), parts)
+    spectra = _clutter_spectra(parts, prf)
+    detector = TrainedDetector(net, prf, carrier, np.empty(0), 0.0, seen, split, spectra)
+    return _calibrated(detector, parts)
 
 
 def _pieces(parts: Sequence[_Labelled], prf: float) -> tuple[Array, Array, Array]:
@@ -117,6 +121,18 @@ def _pieces(parts: Sequence[_Labelled], prf: float) -> tuple[Array, Array, Array
     known = np.isin(kinds, (TARGET, CLUTTER))
     masks = np.where(y == CLUTTER, np.float16(0), np.where(y == TARGET, np.float16(1), np.nan))
     return X[known], masks[known], held[known]
+
+
+def _clutter_spectra(parts: Sequence[_Labelled], prf: float) -> Floats | None:
+    """Return the spectra of stretches of clutter, spread over all the recordings and bins."""
+    spectra = []
+    for part in parts:
+        for samples, labels in zip(part.recording.samples.T, part.pulse_labels().T, strict=True):
+            clutter = samples[labels == CLUTTER]
+            stretches = np.array_split(clutter, max(int(len(clutter) / prf / _STRETCH), 1))
+            spectra += [own for each in stretches if (own := spectrum(each, prf)) is not None]
+    step = math.ceil(len(spectra) / _MOST_SPECTRA)
+    return np.array(spectra[::step], np.float32) if spectra else None
 
 
 def _calibrated(detector: TrainedDetector, parts: Sequence[_Labelled]) -> TrainedDetector:

@@ -15,13 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from apperceive.signals.perceptors.attention import N_FRAMES
 from apperceive.signals.perceptors.checkpoint import Checkpoint
 from apperceive.signals.perceptors.decision import Decision, fit_decision
-from apperceive.signals.perceptors.examples import Examples, Intake, Windows, as_labels, as_streams
+from apperceive.signals.perceptors.examples import Examples, Windows, as_labels, as_streams
 from apperceive.signals.perceptors.hierarchy import (
     Hierarchy,
     frame_length,
     last_outputs,
     over_groups,
 )
+from apperceive.signals.perceptors.intake import Centring, Intake
 from apperceive.signals.perceptors.layers import Layer
 from apperceive.signals.perceptors.stream import GroupScorer, PerceptorStream, Scorer
 from apperceive.support.checks import (
@@ -125,7 +126,8 @@ class Perceptor(Model, ABC):
         self._check()
         frame = len(widths) * (self.kernel_size - 1) + 1
         whole = _labelled(X, y, frame, "X")
-        intake = Intake.fit(whole.samples)
+        intake = Intake.fit(whole.samples, whole.labels == 0, np.shape(X)[2])
+        whole = whole.centred(intake)
         if validation is None:
             training, held = whole.split(frame + N_FRAMES - 1)
             if not all([*training.counts(frame), *held.counts(frame)]):
@@ -136,6 +138,7 @@ class Perceptor(Model, ABC):
         else:
             training, held = whole, _labelled(*validation, frame, "The validation X")
             intake.check(held.samples, "the validation X")
+            held = held.centred(intake)
 
         settings = self._state_parameters() | {"memory": None, "n_jobs": None}
         progress = Checkpoint(checkpoint, (self.kind, settings, vars(whole), vars(held)))
@@ -167,6 +170,7 @@ class Perceptor(Model, ABC):
         scorer = self._scorer()
         examples = _labelled(X, y, self.frame_length_, "X")
         scorer.intake.check(examples.samples, "X")
+        examples = examples.centred(scorer.intake)
         self._decide(scorer.intake, scorer.hierarchy, examples, self._checked_memory(), examples)
         return self
 
@@ -197,7 +201,8 @@ class Perceptor(Model, ABC):
     def transform(self, X: ArrayLike) -> Array:
         """Return the (n_examples, n_bins, n_features) top layer after each example's last pulse."""
         scorer, samples, (n_examples, _, n_bins) = self._streams(X)
-        features = last_outputs(scorer.hierarchy.layers, scorer.intake(samples), self.n_jobs)
+        inputs = scorer.intake(Centring(scorer.intake, len(samples))(samples))
+        features = last_outputs(scorer.hierarchy.layers, inputs, self.n_jobs)
         return np.nan_to_num(features).reshape(n_examples, n_bins, -1)
 
     def stream(self) -> PerceptorStream:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from apperceive.support.checks import Array, as_numbers, rms, working_type
+from apperceive.signals.perceptors.intake import Centring, Intake
+from apperceive.support.checks import Array, as_numbers
 
 UNKNOWN = -1
 _HELD_OUT = 0.2
@@ -60,46 +61,19 @@ def as_labels(y: ArrayLike, shape: tuple[int, int, int]) -> Array:
     return np.broadcast_to(codes, (len(codes), n_pulses))
 
 
-@dataclass(frozen=True)
-class Intake:
-    """What every sample goes through first: an offset is taken off, and a gap becomes zero."""
-
-    is_complex: bool
-    offset_real: float
-    offset_imag: float
-
-    @classmethod
-    def fit(cls, samples: Array) -> "Intake":
-        """Take the mean as the offset if it holds most of the power, as raw counts' does."""
-        level, mean = rms(samples, "X"), complex(np.nanmean(samples, dtype=working_type(samples)))
-        offset = mean if abs(mean) > level / np.sqrt(2) else 0j
-        return cls(samples.dtype.kind == "c", offset.real, offset.imag)
-
-    def check(self, samples: Array, name: str) -> None:
-        """Refuse samples of the other kind."""
-        if (samples.dtype.kind == "c") != self.is_complex:
-            kinds = ("complex", "real") if self.is_complex else ("real", "complex")
-            raise ValueError(
-                f"This perceptor learnt from {kinds[0]} samples; {name} is {kinds[1]}."
-            )
-
-    def __call__(self, samples: Array) -> Array:
-        """Return the samples in double precision, ready for the first layer."""
-        offset = (
-            complex(self.offset_real, self.offset_imag) if self.is_complex else self.offset_real
-        )
-        return np.where(np.isnan(samples), 0, samples.astype(working_type(samples)) - offset)
-
-
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """(n_streams, n_pulses) samples as they were given, and their labels."""
+    """(n_streams, n_pulses) samples, with NaN for gaps, and their labels."""
 
     samples: Array
     labels: Array
 
     def __getitem__(self, streams: Array) -> "Examples":
         return Examples(self.samples[streams], self.labels[streams])
+
+    def centred(self, intake: Intake) -> "Examples":
+        """Return whole streams without their own offsets, so that windows can be cut from them."""
+        return Examples(Centring(intake, len(self.samples))(self.samples), self.labels)
 
     def counts(self, frame: int) -> tuple[int, int]:
         """Return the numbers of frames without a target, and with one."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.signals.perceptors.decision import Decision, Verdict
-from apperceive.signals.perceptors.examples import Intake
 from apperceive.signals.perceptors.hierarchy import Ascent, Hierarchy, stream_groups
+from apperceive.signals.perceptors.intake import Centring, Intake
 from apperceive.support.checks import Array, Floats, as_numbers
 from apperceive.support.threads import parallel_map
 
@@ -29,11 +29,13 @@ class GroupScorer:
     def __init__(self, scorer: Scorer, n_streams: int) -> None:
         self.scorer, self.ascent = scorer, Ascent(scorer.hierarchy.layers)
         self.verdict = Verdict(scorer.decision, n_streams)
+        self.centring = Centring(scorer.intake, n_streams)
 
     def __call__(self, samples: Array) -> Floats:
         """Return the log odds after each of the next (n_streams, n_pulses) samples."""
         scores = np.full(samples.shape, self.scorer.decision.prior)
-        if parts := self.ascent.run(self.scorer.intake(samples), self.scorer.hierarchy.weigh):
+        inputs = self.scorer.intake(self.centring(samples))
+        if parts := self.ascent.run(inputs, self.scorer.hierarchy.weigh):
             evidence = np.hstack(parts)
             scores[:, -evidence.shape[1] :] = self.verdict(evidence)
         return scores
