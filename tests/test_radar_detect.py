@@ -16,6 +16,7 @@ from apperceive.radar import (
     Target,
     detect,
     read_recording,
+    simulate,
 )
 
 TIMES = np.arange(30_000) / 1000
@@ -76,6 +77,11 @@ def test_a_glassy_sea_that_wanders_is_not_a_target_but_hides_no_strong_one():
 def test_targets_in_every_bin_are_not_a_calm_sea(step_db, step_hz):
     targets = [float_at(k, k * step_db, doppler=k * step_hz - 300) for k in range(7)]
     assert share(sea("moderate", *targets, duration=15, n_bins=7)).min() > 0.9
+
+
+def test_a_target_that_crosses_every_bin_is_not_a_calm_sea():
+    scene = simulate("low", Target(0, scr_db=5, drift=0.2), duration=38, n_bins=8)
+    assert detect(scene.recording).detected.any(axis=1).mean() > 0.98
 
 
 def test_an_error_in_the_dc_level_is_not_a_line():

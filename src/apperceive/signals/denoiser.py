@@ -19,7 +19,6 @@ from apperceive.signals.sliding import SlidingCoder
 from apperceive.signals.standard import Standard, channels_of, standardise
 from apperceive.support.checks import (
     Array,
-    Floats,
     Seed,
     as_generator,
     as_numbers,
@@ -174,10 +173,6 @@ class Denoiser(TransformerMixin, Model):
             codes = self._sliding(standard).encode(standard.signals, self.n_jobs)
         codes *= standard.levels[:, None, None]
         return (codes if x.ndim == 2 else codes[0]).astype(output_type(x, codes), copy=False)
-
-    def measure_noise(self, x: ArrayLike) -> Floats:
-        """Return the standard deviation of the noise that is assumed on each channel of x."""
-        return self.prepare(x).levels
 
     def at_rate(self, sample_rate: float | None) -> Self:
         """Return this model for signals at another rate in Hz: its frames last as long as before.
