@@ -108,11 +108,9 @@ def inject(
     seed: int,
     n_jobs: int,
 ) -> tuple[str, Sequence[radar.Sensitivity]]:
-    """Return a file's name, and each method's sensitivity in its clutter."""
-    from apperceive.reports.radar_scores import Injections
-
-    clutter, detectors = (
-        clutter_of(_open(read, folder / path), truth),
-        [m.build(n_jobs) for m in methods],
-    )
-    return Injections.measure([clutter], detectors, pfa, seed).results[0]
+    """Return a file's name, and each method's sensitivity to the same targets in its clutter."""
+    clutter = clutter_of(_open(read, folder / path), truth)
+    return clutter.name, [
+        radar.measure_sensitivity(clutter, None, pfa, method=each.build(n_jobs), random_state=seed)
+        for each in methods
+    ]

@@ -3,13 +3,12 @@
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from apperceive.radar import Detector, Evaluation, Performance, Recording, Sensitivity
-from apperceive.radar.injection import measure_sensitivity
+from apperceive.radar import Evaluation, Performance, Sensitivity
 from apperceive.radar.metrics import Rate
 from apperceive.reports.page import Picture, Section, write_page
 from apperceive.reports.radar_summary import Facts
@@ -103,19 +102,6 @@ class Injections(Results):
     """For each file, its name and several methods' sensitivity."""
 
     results: Sequence[tuple[str, Sequence[Sensitivity]]]
-
-    @classmethod
-    def measure(
-        cls, clutter: Iterable[Recording], detectors: Sequence[Detector], pfa: float, seed: int
-    ) -> "Injections":
-        """Give every detector the same targets in each recording."""
-
-        def compare(sea: Recording) -> list[Sensitivity]:
-            return [
-                measure_sensitivity(sea, None, pfa, method=d, random_state=seed) for d in detectors
-            ]
-
-        return cls([(sea.name, compare(sea)) for sea in clutter])
 
     def sections(self) -> list[Section]:
         """Return a table of the methods for each file."""

@@ -50,6 +50,7 @@ def believed(scene: Scene, reading: Reading) -> Believed:
     )
     owned = _elements(level, found.elements, found.ownership * reading.classes.sum())
     prior = scene.prior.classes[library.label[found.template]] + scene.prior.at(t)
+    matched = found.matched
     return Believed(
         found.template,
         a,
@@ -59,8 +60,8 @@ def believed(scene: Scene, reading: Reading) -> Believed:
         tokens,
         level.to_image(found.warp(library.outline_of(found.template))),
         visible,
-        found.matched,
-        (1 - found.matched) * _shared(found),
+        matched,
+        (1 - matched) * _shared(found),
         [owned],
         found.explained,
         found.explained * float(np.exp(prior)),

@@ -61,18 +61,19 @@ def contour_terms(
     """
     sums = _Sums(*_add_up(tokens, links, beliefs.states, beliefs.linked, in_frame))
     seen = sums.light + sums.dark
+    whole = seen + sums.hidden + sums.outside
     covered = inside = 0.0
     if covering.any():
         length = tokens.length * in_frame / 100
         covered = float(length @ (beliefs.states[:, 0] * (covering > 0)))
         inside = np.bincount(covering, length * beliefs.visible)[1:].max() / (seen + 0.01)
-    share = seen / (seen + sums.hidden + sums.outside)
+    share = seen / whole
     mixed = min(sums.light, sums.dark) * signed
     return {
         "constant": 1.0,
         "root tight ratio": math.sqrt(max(beliefs.log_ratios[0], 0) / 100),
-        "outside": sums.outside / (seen + sums.hidden + sums.outside),
-        "covered": covered / (seen + sums.hidden + sums.outside) * (1 - inside),
+        "outside": sums.outside / whole,
+        "covered": covered / whole * (1 - inside),
         "inside another": inside,
         "cut of another": inside * min(4 * (1 - share), 1),
         "share seen": share,
