@@ -66,9 +66,9 @@ def infer(
             raise ValueError("--memory-limit needs --method exact.")
         limit["memory_limit"] = 1e9 * check_positive(memory_limit, "--memory-limit")
     if report:
-        from apperceive.cli import files
+        from apperceive.support import outputs
 
-        files.check_output(report, files.PAGE_SUFFIXES, source)
+        outputs.check_output(report, outputs.PAGE_SUFFIXES, source)
     with show_progress():
         network = read_network(source)
         findings = _findings(evidence or [], network)

@@ -66,11 +66,11 @@ def simulate(
 ) -> None:
     """Write a simulated recording of a target at sea, and its truth."""
     from apperceive import radar
-    from apperceive.cli import files
     from apperceive.radar.simulation import SCENE_SUFFIXES
     from apperceive.reports.radar_summary import to_json
+    from apperceive.support import outputs
 
-    files.check_output(out, SCENE_SUFFIXES)
+    outputs.check_output(out, SCENE_SUFFIXES)
     place = bins // 2 if target_bin is None else target_bin
     wanted = radar.Target(place, scr, doppler, bob, drift=drift, start=start, end=end)
     scene = radar.simulate(
@@ -115,11 +115,12 @@ def detect(
     json: options.Json = False,
 ) -> None:
     """Say which range bins hold a target, when, and at what Doppler. No labels are needed."""
-    from apperceive.cli import files, radar_tasks
+    from apperceive.cli import radar_tasks
     from apperceive.cli.batch import Batch
     from apperceive.cli.radar_files import Reader, find_recordings
     from apperceive.radar.detector import check_pfa
     from apperceive.reports import radar_summary as summary
+    from apperceive.support import outputs
     from apperceive.support.progress import show_progress
 
     read = Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
@@ -128,8 +129,8 @@ def detect(
         raise ValueError("--model takes the place of --method and --memory. Leave them out.")
     methods = [radar_tasks.Method(model or method, memory)]
     methods[0].build()
-    files.check_output(out, summary.TRACK_SUFFIXES, *paths, reference)
-    files.check_output(report, files.PAGE_SUFFIXES, *paths, reference, out)
+    outputs.check_output(out, summary.TRACK_SUFFIXES, *paths, reference)
+    outputs.check_output(report, outputs.PAGE_SUFFIXES, *paths, reference, out)
     with Batch(len(paths), jobs, scheduler) as batch:
         with show_progress():
             given = {"pfa": check_pfa(pfa), "clutter": read(reference) if reference else None}
@@ -190,18 +191,19 @@ def evaluate(
     not mention is taken as clutter.
     """
     from apperceive import radar
-    from apperceive.cli import files, radar_files, radar_tasks
+    from apperceive.cli import radar_files, radar_tasks
     from apperceive.cli.batch import Batch
     from apperceive.radar.detector import check_pfa
     from apperceive.radar.evaluation import SPLITS, pool_trials
     from apperceive.reports import radar_scores
     from apperceive.reports.radar_summary import to_json
+    from apperceive.support import outputs
     from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
 
     read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
     paths = radar_files.find_recordings(paths, truth, model, outputs=[report])
-    files.check_output(report, files.PAGE_SUFFIXES, *paths, truth)
+    outputs.check_output(report, outputs.PAGE_SUFFIXES, *paths, truth)
     names = (
         radar.METHODS
         if "all" in (method or ())

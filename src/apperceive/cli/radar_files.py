@@ -12,7 +12,7 @@ from apperceive.radar.reading import is_recording
 from apperceive.radar.simulation import truth_beside
 from apperceive.radar.truth import sightings_in
 from apperceive.support.model_file import read_model
-from apperceive.support.signal_files.writing import check_output
+from apperceive.support.outputs import check_output
 
 
 @dataclass(frozen=True)

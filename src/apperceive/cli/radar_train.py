@@ -57,8 +57,9 @@ def train(
     Progress is kept in MODEL.npz.checkpoint, and the same command goes on from there.
     """
     from apperceive import radar, signals
-    from apperceive.cli import files, radar_files
+    from apperceive.cli import radar_files
     from apperceive.reports.radar_summary import to_json
+    from apperceive.support import outputs
     from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
 
@@ -69,7 +70,7 @@ def train(
     read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
     paths = radar_files.find_recordings(paths, truth, outputs=[out])
     _spare_other_files(out)
-    files.check_output(out, files.MODEL_SUFFIXES, *paths, truth)
+    outputs.check_output(out, outputs.MODEL_SUFFIXES, *paths, truth)
     rows = radar_files.gather_truth(paths, truth)
     with show_progress():
         recordings = [

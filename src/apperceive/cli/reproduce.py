@@ -39,12 +39,12 @@ def reproduce(
 
     Finished tasks are kept, so the same command resumes an interrupted run.
     """
-    from apperceive.cli import files
     from apperceive.experiments import reproduction
     from apperceive.experiments.design import Setup
     from apperceive.experiments.seas import Seas
     from apperceive.experiments.shapes import Shapes
     from apperceive.reports.radar_summary import to_json
+    from apperceive.support import outputs
     from apperceive.support.atomic import atomic_write
     from apperceive.support.progress import show_progress, stage
     from apperceive.support.tasks import Runner
@@ -62,12 +62,9 @@ def reproduce(
         warnings.warn(f"Left out {reason}", stacklevel=1)
     page, record = out / "index.html", out / "results.json"
     with Runner(jobs, scheduler, Store(reuse=not fresh)) as runner, show_progress():
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise ValueError(f"Cannot make the folder {out}: {error.strerror}.") from None
-        files.check_output(page, files.PAGE_SUFFIXES)
-        files.check_output(record, (".json",))
+        outputs.make_folder(out)
+        outputs.check_output(page, outputs.PAGE_SUFFIXES)
+        outputs.check_output(record, (".json",))
         found = reproduction.reproduce(chosen, Setup(full, seed, seas, shapes), runner)
         with atomic_write(record) as file:
             file.write((facts := to_json(found.facts())).encode())

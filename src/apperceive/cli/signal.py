@@ -38,9 +38,10 @@ def denoise(
 
     Each channel is learnt from its own noisy samples, unless --model is given.
     """
-    from apperceive.cli import files
+    from apperceive.cli import signal_inputs as inputs
     from apperceive.reports.summary import Run
     from apperceive.signals import Denoiser, denoise_channels
+    from apperceive.support import outputs
     from apperceive.support.progress import show_progress
     from apperceive.support.signal_files import check_signal_output, write_signal
     from apperceive.support.signal_files.reading import SIGNAL_SUFFIXES
@@ -52,13 +53,15 @@ def denoise(
             "--attention, --frame-length and --seed cannot change a --model. "
             "Give them to `apperceive signal learn`."
         )
-    files.check_output(out, SIGNAL_SUFFIXES, source, model)
-    files.check_output(report, files.PAGE_SUFFIXES, source, model, out)
+    outputs.check_output(out, SIGNAL_SUFFIXES, source, model)
+    outputs.check_output(report, outputs.PAGE_SUFFIXES, source, model, out)
     with show_progress():
-        signal = files.open_signal(source, variable, columns, iq, decimal, rate)
+        signal = inputs.open_signal(source, variable, columns, iq, decimal, rate)
         check_signal_output(out, signal)
         if model:
-            denoiser = files.open_denoiser(model).set_params(**applying).at_rate(signal.sample_rate)
+            denoiser = (
+                inputs.open_denoiser(model).set_params(**applying).at_rate(signal.sample_rate)
+            )
             prepared = denoiser.prepare(signal.samples)
             clean = denoiser.transform(prepared)
             run = Run.shared(signal, denoiser, prepared.conditions(), clean)
@@ -93,9 +96,10 @@ def learn(
 
     The channels share one set of atoms.
     """
-    from apperceive.cli import files
+    from apperceive.cli import signal_inputs as inputs
     from apperceive.reports.summary import Run
     from apperceive.signals import Denoiser
+    from apperceive.support import outputs
     from apperceive.support.progress import show_progress
 
     settings = _given(
@@ -107,10 +111,10 @@ def learn(
         random_state=seed,
         n_jobs=jobs,
     )
-    files.check_output(model, files.MODEL_SUFFIXES, source)
-    files.check_output(report, files.PAGE_SUFFIXES, source, model)
+    outputs.check_output(model, outputs.MODEL_SUFFIXES, source)
+    outputs.check_output(report, outputs.PAGE_SUFFIXES, source, model)
     with show_progress():
-        signal = files.open_signal(source, variable, columns, iq, decimal, rate)
+        signal = inputs.open_signal(source, variable, columns, iq, decimal, rate)
         denoiser = Denoiser(**settings, sample_rate=signal.sample_rate).fit(signal.samples)
         denoiser.save(model)
         run = Run.shared(signal, denoiser, denoiser.conditions_)
@@ -134,17 +138,18 @@ def encode(
     json: options.Json = False,
 ) -> None:
     """Write the sparse code of a signal: a row of atom amplitudes for each frame."""
-    from apperceive.cli import files
+    from apperceive.cli import signal_inputs as inputs
     from apperceive.reports.summary import Run
+    from apperceive.support import outputs
     from apperceive.support.progress import show_progress
     from apperceive.support.signal_files import check_array_output, write_array
 
     check_array_output(out, source, model)
-    files.check_output(report, files.PAGE_SUFFIXES, source, model, out)
+    outputs.check_output(report, outputs.PAGE_SUFFIXES, source, model, out)
     with show_progress():
-        denoiser = files.open_denoiser(model)
+        denoiser = inputs.open_denoiser(model)
         denoiser.set_params(**_given(noise_level=noise_level, n_jobs=jobs))
-        signal = files.open_signal(source, variable, columns, iq, decimal, rate)
+        signal = inputs.open_signal(source, variable, columns, iq, decimal, rate)
         denoiser = denoiser.at_rate(signal.sample_rate)
         prepared = denoiser.prepare(signal.samples)
         write_array(

@@ -58,17 +58,18 @@ def learn(
 
     A class is named after its folder, or after its file less the suffix.
     """
-    from apperceive.cli import files, vision_hmax
+    from apperceive.cli import vision_hmax
     from apperceive.cli import vision_inputs as inputs
     from apperceive.reports import hmax_summary
     from apperceive.reports.percept_summary import Lesson
+    from apperceive.support import outputs
     from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
     from apperceive.vision import Cortex
     from apperceive.vision.folders import find_classes
 
     listing = find_classes(folder)
-    inputs.check_outputs([model], files.MODEL_SUFFIXES, listing.paths)
+    outputs.check_outputs([model], outputs.MODEL_SUFFIXES, listing.paths)
     inputs.name_skipped(listing)
     tables = {"architecture": architecture, "variant": variant, "frame": frame}
     if check_choice(kind, "--kind", (Cortex.kind, *hmax_summary.NAMES)) != Cortex.kind:
@@ -142,10 +143,11 @@ def see(
     json: options.Json = False,
 ) -> None:
     """Name the objects in images, and complete their contours."""
-    from apperceive.cli import files, vision_hmax, vision_seeing
+    from apperceive.cli import vision_hmax, vision_seeing
     from apperceive.cli import vision_inputs as inputs
     from apperceive.cli.batch import Batch
     from apperceive.reports import hmax_summary, percept_summary
+    from apperceive.support import outputs
     from apperceive.support.progress import show_progress
     from apperceive.vision import Cortex
     from apperceive.vision.cortex.percept import PERCEPT_SUFFIXES
@@ -156,8 +158,8 @@ def see(
     shots = vision_seeing.plan(listing.paths, out, video=video, report=report is not None)
     feedback = vision_hmax.Feedback(steps, schedule, accumulate or None, clamp or None)
     given = [*listing.paths, model]
-    inputs.check_outputs([out, *(shot.output for shot in shots)], PERCEPT_SUFFIXES, given)
-    inputs.check_outputs([report], files.PAGE_SUFFIXES, given)
+    outputs.check_outputs([out, *(shot.output for shot in shots)], PERCEPT_SUFFIXES, given)
+    outputs.check_outputs([report], outputs.PAGE_SUFFIXES, given)
     inputs.name_skipped(listing)
     with Batch(len(shots), jobs, scheduler) as batch:
         with show_progress():
@@ -219,14 +221,14 @@ def imagine(
 
     With no --out, --report or --json, it is sketched in the terminal.
     """
-    from apperceive.cli import files
     from apperceive.cli import vision_inputs as inputs
     from apperceive.reports import percept_imagery
+    from apperceive.support import outputs
     from apperceive.support.progress import show_progress
 
     pose = inputs.pose(frame, size, centre, angle)
-    inputs.check_outputs([out], percept_imagery.SUFFIXES, [model])
-    inputs.check_outputs([report], files.PAGE_SUFFIXES, [model])
+    outputs.check_output(out, percept_imagery.SUFFIXES, model)
+    outputs.check_output(report, outputs.PAGE_SUFFIXES, model)
     with show_progress():
         cortex = inputs.open_cortex(model, "imagine a shape from its label")
         percept = cortex.imagine(inputs.learnt(label, cortex), example=example, **pose)

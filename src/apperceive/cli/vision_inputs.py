@@ -1,13 +1,12 @@
-"""What the `vision` commands are given: models, labels, priors, poses and names of outputs."""
+"""What the `vision` commands are given: models, labels, priors and poses."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from apperceive.cli.files import check_output
 from apperceive.models import load
 from apperceive.reports.percept_summary import CREDIT, counted
 from apperceive.support.checks import check_positive
@@ -72,20 +71,6 @@ def name_skipped(listing: Listing) -> None:
     """Say on standard error what was passed over in the folders."""
     for path, reason in listing.skipped.items():
         typer.echo(f"Skipped {as_label(path)}: {reason}.", err=True)
-
-
-def check_outputs(
-    outputs: Iterable[Path | None], suffixes: tuple[str, ...], inputs: Iterable[Path | None]
-) -> None:
-    """Refuse any output that cannot be written or is an input, in time linear in their numbers."""
-    known = {_identity(path): path for path in inputs if path and path.exists()}
-    for path in filter(None, outputs):
-        check_output(path, suffixes, known.get(_identity(path)) if path.exists() else None)
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
 
 
 def learnt(text: str, model: Perceiver) -> Hashable:

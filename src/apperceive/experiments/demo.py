@@ -15,6 +15,7 @@ from apperceive.reports.denoising import denoising_pictures
 from apperceive.reports.page import Picture, Section, write_page
 from apperceive.reports.table import Table
 from apperceive.signals import Cognit, Denoiser
+from apperceive.support.outputs import make_folder
 from apperceive.support.progress import stage
 
 _LEAD = (
@@ -105,10 +106,7 @@ SECTIONS: list[Callable[[], Section]] = [
 def write_demo(folder: str | os.PathLike[str]) -> Path:
     """Write the page as index.html in `folder`, which is made if need be, and return its path."""
     page, sections = Path(folder, "index.html"), []
-    try:
-        page.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ValueError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    make_folder(folder)
     with stage("Running the demo", len(SECTIONS) + 1) as advance:
         for make in SECTIONS:
             sections.append(make())

@@ -13,9 +13,9 @@ from apperceive.radar.seas import SEAS, X_BAND, Sea, sea_clutter
 from apperceive.radar.targets import Target, target_echo
 from apperceive.radar.truth import Sighting, write_truth
 from apperceive.support.checks import Seed, as_generator, check_choice, check_count, check_positive
+from apperceive.support.outputs import check_output
 from apperceive.support.signal_files import write_array
 from apperceive.support.signal_files.limits import MAX_VALUES
-from apperceive.support.signal_files.writing import check_output
 
 SCENE_SUFFIXES = (".npz", ".mat", ".npy")
 _NEAREST, _BIN_LENGTH = 2500.0, 15.0  # metres

@@ -1,7 +1,6 @@
 """Writing signals and sparse codes, and checking beforehand that they can be written."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,25 +10,26 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apperceive.support.atomic import atomic_write
+from apperceive.support.atomic import AnyPath, atomic_write
+from apperceive.support.outputs import check_output
 
 from .channels import default_names, fill_columns, join_parts, real_columns, with_markers
 from .mat_files import check_mat_size, write_mat
 from .numpy_files import write_npy, write_npz
-from .reading import SIGNAL_SUFFIXES, TEXT_SUFFIXES, check_suffix
+from .reading import SIGNAL_SUFFIXES, TEXT_SUFFIXES
 from .records import Array, ArrayStyle, Column, SignalFile, SignalFileError, TextStyle, WavStyle
 from .text_writer import restyle, write_text
 from .variables import signal_variables
 from .wav_files import as_sound, check_wav, write_wav
 
 _ARRAY_SUFFIXES = (".npy", ".npz", ".mat", *TEXT_SUFFIXES)
-AnyPath = str | os.PathLike[str]
 
 
 def check_signal_output(path: AnyPath, like: SignalFile) -> None:
     """Raise the ValueError that `write_signal` would, before the work of making the samples."""
+    check_output(path, SIGNAL_SUFFIXES, like.path)
+    suffix = Path(path).suffix.lower()
     with _naming(path):
-        suffix = _check_target(Path(path), SIGNAL_SUFFIXES, [like.path] if like.path else [])
         if like.sample_rate is not None and not 0 < like.sample_rate < math.inf:
             raise SignalFileError(f"--rate must be positive and finite; got {like.sample_rate}.")
         if suffix == ".wav":
@@ -81,12 +81,6 @@ def write_signal(path: AnyPath, samples: ArrayLike, like: SignalFile) -> None:
                 _write_variables(file, variables, suffix, compress=False)
 
 
-def check_output(path: AnyPath, suffixes: Sequence[str], *inputs: AnyPath) -> None:
-    """Raise a ValueError if `path` lacks one of `suffixes`, cannot be written, or is an input."""
-    with _naming(path):
-        _check_target(Path(path), suffixes, inputs)
-
-
 def check_array_output(path: AnyPath, *inputs: AnyPath) -> None:
     """Raise a ValueError if `write_array` cannot write `path`, or if it is one of `inputs`."""
     check_output(path, _ARRAY_SUFFIXES, *inputs)
@@ -133,23 +127,6 @@ def _naming(path: AnyPath) -> Iterator[None]:
         yield
     except SignalFileError as error:
         raise ValueError(f"Cannot write {path}: {error}") from None
-    except OSError as error:
-        raise ValueError(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
-def _check_target(path: Path, suffixes: Sequence[str], inputs: Sequence[AnyPath]) -> str:
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise SignalFileError(f"the folder {path.parent} does not exist.")
-    if not os.access(folder, os.W_OK):
-        raise SignalFileError(f"the folder {path.parent} is read-only.")
-    if path.exists() and not path.is_file():
-        raise SignalFileError("it exists and is not a file.")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise SignalFileError("it is read-only.")
-    if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
-        raise SignalFileError("it is the input. Choose another name for the output.")
-    return check_suffix(path, suffixes)
 
 
 def _write_variables(

@@ -1,4 +1,4 @@
-"""The files that commands are given: opening the inputs, and checking the outputs beforehand."""
+"""What the `signal` commands are given: a signal file, and a model."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,10 +6,7 @@ from pathlib import Path
 from apperceive.models import load
 from apperceive.signals import Denoiser
 from apperceive.support.checks import check_positive
-from apperceive.support.signal_files import SignalFile, read_signal, writing
-
-MODEL_SUFFIXES = (".npz",)
-PAGE_SUFFIXES = (".html", ".htm")
+from apperceive.support.signal_files import SignalFile, read_signal
 
 
 def open_signal(
@@ -35,13 +32,3 @@ def open_denoiser(path: Path) -> Denoiser:
             "apperceive.load."
         )
     return model
-
-
-def check_output(path: Path | None, suffixes: tuple[str, ...], *others: Path | None) -> None:
-    """Refuse a path that cannot be written, or that names another of the command's files."""
-    if path is None:
-        return
-    given = [other for other in others if other is not None]
-    writing.check_output(path, suffixes, *given)
-    if path.resolve() in map(Path.resolve, given):
-        raise ValueError(f"Cannot write {path}: it is named twice. Give each output its own name.")
