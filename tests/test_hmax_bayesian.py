@@ -19,7 +19,7 @@ from apperceive.vision import (
     contour_index,
     stimuli,
 )
-from apperceive.vision.hmax.arrangements import Patches, cluster, heaviest
+from apperceive.vision.hmax.arrangements import Patches, heaviest_slots
 
 MODELS = Path(__file__).parent / "models"
 NAMES = ["cat", "dog", "horse", "key", "lamp", "plane", "square", "star"]
@@ -105,8 +105,10 @@ def test_a_square_is_imagined_from_a_blank(model):
 
 def test_accumulation_does_not_flood_blank_regions(model):
     clamp = {"S2": model.feedforward(FIGURE.real)["S2"].belief}
-    last = model.propagate(FIGURE, 12, clamp=clamp, accumulate=True, sizes=4)[-1]
-    assert_allclose(last.edges[70:90, 70:90], 0.25, atol=0.06)
+    steps = model.propagate(FIGURE, 12, clamp=clamp, accumulate=True, sizes=4)
+    early, late = (steps[n].edges[70:90, 70:90] for n in (3, 11))
+    assert_allclose(late, early, atol=0.01)
+    assert_allclose(late, 0.25, atol=0.1)
 
 
 def test_feedback_keeps_the_class(model):
@@ -176,8 +178,10 @@ def test_one_pathway_can_be_run_alone(small):
 def test_k_means_finds_the_commonest_arrangements(rng):
     bars = np.kron(np.eye(3, dtype=bool), np.ones(4, bool))
     strong = bars[rng.integers(3, size=300)] ^ (rng.random((300, 12)) < 0.03)
-    templates = cluster([Patches(np.zeros(300, int), np.packbits(strong, axis=1))], (1, 8, 12), rng)
-    found = {tuple(slots) for slots in heaviest(templates, 4)[0].tolist()}
+    patches = Patches(np.zeros(300, int), np.packbits(strong, axis=1))
+    seen, unseen = heaviest_slots([patches], (2, 8, 12), 4, rng).tolist()
+    assert all(len(set(slots)) == 4 for slots in unseen)
+    found = {tuple(sorted(slots)) for slots in seen}
     assert found >= {(0, 1, 2, 3), (4, 5, 6, 7), (8, 9, 10, 11)}
 
 

@@ -20,18 +20,18 @@ _ONE = np.float32(1)
 @kernel
 def raise_floor(values: Array, least: float, out: Array) -> None:
     """Scale each row to sum to one, lift entries to `least`, and take that from the others."""
-    floor = np.float32(least)
+    floor, width = np.float32(least), values.shape[1]
     for n in range(len(values)):
         total, kept, lifted = np.float32(0), np.float32(0), np.float32(0)
-        for x in range(values.shape[1]):
+        for x in range(width):
             total += values[n, x]
         limit = floor * total
-        for x in range(values.shape[1]):
-            low = values[n, x] < limit
-            kept += np.float32(0) if low else values[n, x]
-            lifted += floor if low else np.float32(0)
+        for x in range(width):
+            low = np.float32(values[n, x] < limit)  # A factor vectorises, and a branch does not.
+            kept += (_ONE - low) * values[n, x]
+            lifted += low * floor
         scale = (_ONE - lifted) / kept
-        for x in range(values.shape[1]):
+        for x in range(width):
             out[n, x] = floor if values[n, x] < limit else values[n, x] * scale
 
 

@@ -27,43 +27,55 @@ def strong_patches(
     evidence: Values, bands: Sequence[Children], n_images: int, rng: np.random.Generator
 ) -> list[Patches]:
     """Return, for each band, windows in which a feature comes near its strongest in the band."""
-    found, most = [], -(-_PATCHES // n_images)
+    found, most, n_groups = [], -(-_PATCHES // n_images), evidence.shape[1]
     for children in bands:
-        count = min(len(children), max(_WINDOWS // (children.shape[1] * evidence.shape[1]), 16))
-        windows = np.take(evidence, children[rng.permutation(len(children))[:count]], axis=0)
-        windows = np.ascontiguousarray(windows.transpose(2, 0, 1))
-        peaks = windows.max(axis=(1, 2), keepdims=True)
-        strong = windows >= np.maximum(_THRESHOLD * peaks, 1.001 / evidence.shape[1])
+        n_slots = children.shape[1]
+        count = min(len(children), max(_WINDOWS // (n_slots * n_groups), 16))
+        drawn = children[rng.permutation(len(children))[:count]]
+        windows = evidence.take(drawn, axis=0).reshape(count, -1)  # Long rows are quick to scan.
+        peaks = windows.max(axis=0).reshape(n_slots, n_groups).max(axis=0)
+        least = np.tile(np.maximum(_THRESHOLD * peaks, 1.001 / n_groups), n_slots)
+        strong = np.zeros((n_groups, count, n_slots), bool)
+        parents, slots, groups = np.unravel_index(
+            np.flatnonzero(windows >= least), (count, n_slots, n_groups)
+        )
+        strong[groups, parents, slots] = True
         kept = strong.any(axis=2)
         groups, parents = np.nonzero(kept & (kept.cumsum(axis=1) <= most))
         found.append(Patches(groups, np.packbits(strong[groups, parents], axis=1)))
     return found
 
 
-def cluster(
-    patches: Sequence[Patches], shape: tuple[int, int, int], rng: np.random.Generator
-) -> Values:
-    """Return k-means templates of `shape`: (groups, states a group, slots).
+def heaviest_slots(
+    patches: Sequence[Patches], shape: tuple[int, int, int], count: int, rng: np.random.Generator
+) -> Children:
+    """Return the `count` slots of most weight in each k-means template, from the heaviest down.
 
-    A group with too few different patches repeats its templates. The group's mean patch is added
-    faintly, to rank the slots that a template leaves empty.
+    `shape` is (groups, states a group, slots). Slots that no patch uses are taken at random.
     """
     groups = np.concatenate([each.groups for each in patches])
     packed = np.concatenate([each.strong for each in patches])
-    templates = 1e-6 * rng.random(shape, np.float32)
-    for group in np.unique(groups):
-        strong = np.unpackbits(packed[groups == group], axis=1)
-        used = np.flatnonzero(strong.any(axis=0))
-        points = strong[:, used].astype(np.float32)
-        centres = points[rng.permutation(len(points))[: shape[1]]]
-        if centres.size > 1:  # SciPy would take a single number for the count of clusters.
-            centres, _ = kmeans(points, centres, thresh=1e-3)
-        centres = centres[np.arange(shape[1]) % len(centres)]
-        templates[group][:, used] += centres + 0.01 * points.mean(axis=0)
-    return templates
+    n_groups, n_states, n_slots = shape
+    ranked = np.empty((n_groups, n_states, min(count, n_slots)), np.int32)
+    for group in range(n_groups):
+        strong = np.unpackbits(packed[groups == group], axis=1, count=n_slots)
+        used = strong.any(axis=0)
+        wanted = used.copy()
+        wanted[rng.choice(n_slots, min(n_states * count, n_slots), replace=False)] = True
+        slots = np.flatnonzero(wanted)
+        weights = 1e-6 * rng.random((n_states, len(slots)))
+        if used.any():
+            weights[:, used[slots]] += _templates(strong[:, used].astype("f"), n_states, rng)
+        ranked[group] = slots[np.argsort(-weights)[:, :count]]
+    return ranked
 
 
-def heaviest(templates: Values, count: int) -> Children:
-    """Return the `count` slots of most weight in each template, in ascending order."""
-    count = min(count, templates.shape[2])
-    return np.sort(np.argpartition(-templates, count - 1)[..., :count]).astype(np.int32)
+def _templates(points: Values, count: int, rng: np.random.Generator) -> Values:
+    """Return k-means centres, repeated if too few points differ.
+
+    The mean point is added faintly, to rank the slots that a centre leaves empty.
+    """
+    centres = points[rng.permutation(len(points))[:count]]
+    if len(points) > count and centres.size > 1:  # SciPy takes one number for a count of clusters.
+        centres, _ = kmeans(points, centres, thresh=1e-3)
+    return centres[np.arange(count) % len(centres)] + 0.01 * points.mean(axis=0)

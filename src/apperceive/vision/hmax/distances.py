@@ -8,8 +8,8 @@ the multiplications for the largest prototypes.
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from apperceive.support.checks import Indices
 from apperceive.support.threads import blocks
 from apperceive.vision.hmax.gabor import Values
 
@@ -29,10 +29,12 @@ class Distances:
         count, self.size = prototypes.shape[:2]
         self.margin, self.width = self.size // 4, self.size + _PLACES - 1
         self.energies = np.square(prototypes).sum(axis=(1, 2, 3))
+        offsets = np.arange(self.width)[:, None] - np.arange(_PLACES)
+        self.window = ((offsets >= 0) & (offsets < self.size)).astype("f")  # (width, places)
 
         # Complex numbers are pairs of real ones throughout.
         waves = np.fft.rfft(np.eye(self.width), axis=0)
-        self.forward = np.stack([waves.real, waves.imag], axis=1).reshape(-1, self.width)
+        self.forward = np.hstack([waves.real, waves.imag]).reshape(-1, self.width).astype("f")
         units = np.kron(np.eye(len(waves)), [[1], [1j]])
         self.backward = np.fft.irfft(units, self.width)[:, :_PLACES].T.astype(np.float32, "C")
         spectra = -2 * np.fft.rfft(prototypes, self.width, axis=2).transpose(2, 1, 3, 0)
@@ -65,35 +67,33 @@ class Distances:
             np.minimum(least[panel], block.min(axis=0).min(axis=0), out=least[panel])
         return (least + self.energies).clip(0)
 
-    def _strips(self, band: Values) -> tuple[Values, Values]:
-        """Return a band as (strips, rows, width, features), and ‖x‖² of each patch in them."""
-        (rows, columns), margin = self.grid(band), self.margin
-        across = -(-columns // _PLACES) * _PLACES
-        padded = np.zeros((rows + self.size - 1, across + self.size - 1, band.shape[2]), np.float32)
-        padded[margin : margin + band.shape[0], margin : margin + band.shape[1]] = band
-        energies = np.einsum("rcf,rcf->cr", padded, padded)
-        for _ in range(2):
-            energies = sliding_window_view(energies, self.size, axis=0).sum(axis=2).T
-        energies[columns:] = np.inf
-        strips = [padded[:, first : first + self.width] for first in range(0, across, _PLACES)]
-        return np.array(strips), energies.reshape(-1, _PLACES, rows).swapaxes(0, 1)
+    def _strips(self, bands: Sequence[Values]) -> tuple[Values, Indices]:
+        """Stack the strips, (rows, width, features), and count the patches that start in a row."""
+        strips, counts = [], []
+        for band in bands:
+            (rows, columns), margin = self.grid(band), self.margin
+            shape = rows + self.size - 1, columns + self.width, band.shape[2]
+            padded = np.zeros(shape, np.float32)
+            padded[margin : margin + band.shape[0], margin : margin + band.shape[1]] = band
+            for first in range(0, columns, _PLACES):
+                strips.append(padded[:, first : first + self.width])
+                counts += [min(columns - first, _PLACES)] * rows + [0] * (self.size - 1)
+        return np.concatenate(strips), np.array(counts)
 
     def _blocks(self, bands: Sequence[Values]) -> Iterator[tuple[slice, slice, Values]]:
         """Yield rows of the strips, prototypes, and their distances less ‖p‖² at each place."""
-        cut = [self._strips(band) for band in bands]
-        strips = [strip for each, _ in cut for strip in each]
-        energies = np.hstack([each.reshape(_PLACES, -1) for _, each in cut])
-        whole = np.concatenate([np.arange(len(each))[::-1] >= self.size - 1 for each in strips])
-        spectra = self.forward.astype(np.float32) @ np.concatenate(strips)
-        spectra = spectra.reshape(len(whole), len(self.forward) // 2, -1).swapaxes(0, 1)
-        windows = sliding_window_view(
-            spectra.reshape(len(spectra), -1), self.size * spectra.shape[2], axis=1
-        )[:, :: spectra.shape[2]]
-        tops = np.flatnonzero(whole)
+        strips, counts = self._strips(bands)
+        tops, below = np.flatnonzero(counts), np.arange(self.size)
+        across = np.einsum("rcf,rcf->rc", strips, strips) @ self.window
+        spectra = (self.forward @ strips).reshape(len(strips), len(self.forward) // 2, -1)
+        spectra = np.ascontiguousarray(spectra.swapaxes(0, 1))
         for rows in blocks(len(tops), _ROWS):
-            patches = np.ascontiguousarray(windows[:, None, tops[rows]])
+            energies = across[tops[rows] + below[:, None]].sum(axis=0).T
+            energies[np.arange(_PLACES)[:, None] >= counts[tops[rows]]] = np.inf
+            patches = spectra.take(tops[rows, None] + below, axis=1)
+            patches = patches.reshape(len(spectra), 1, energies.shape[1], -1)
             for panel, weights in self.panels:
                 distances = self.backward @ (patches @ weights).reshape(len(self.forward), -1)
-                distances = distances.reshape(_PLACES, patches.shape[2], -1)
-                distances += energies[:, rows, None]
+                distances = distances.reshape(*energies.shape, -1)
+                distances += energies[..., None]
                 yield rows, panel, distances

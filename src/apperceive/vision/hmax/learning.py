@@ -17,7 +17,7 @@ from apperceive.vision.hmax.prototypes import choose_prototypes
 from apperceive.vision.hmax.wiring import matching_windows, pooling_windows
 from apperceive.vision.images import Grey
 
-_KEPT_BYTES = 2**29  # Responses of a simple layer beyond this are computed twice instead.
+_KEPT_BYTES = 2**26  # Responses of a simple layer beyond this are computed twice instead.
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,20 +88,22 @@ class Learner:
         found = zip(*each(label, collect, numbers, self.n_jobs), strict=True)
         for (band, children), patches in zip(bands.items(), found, strict=True):
             shape = below.groups, pooling.states, children.shape[1]
-            self._sparsify(stage, pooling, band, arrangements.cluster(patches, shape, self.rng))
+            counts = self._sparsities(stage, pooling, children.shape[1])
+            slots = arrangements.heaviest_slots(patches, shape, max(counts.values()), self.rng)
+            for way, count in counts.items():
+                self.weights[stage.key(band, way)] = np.sort(slots[..., :count])
         sheet = build(network, stage, below, self.weights)
         return sheet, each(label, partial(pooled, sheet), numbers, self.n_jobs)
 
-    def _sparsify(self, stage: Stage, pooling: Pooling, band: int, templates: Values) -> None:
-        """Keep the same number of slots of every template, for each direction."""
+    def _sparsities(self, stage: Stage, pooling: Pooling, n_slots: int) -> dict[str, int]:
+        """Return how many slots a state watches ("up") and predicts ("down")."""
         variant, usual = self.network.variant, (1, 1)
         if stage.layer == "C1":
-            share = max(round(variant.c1_share * templates.shape[2]), 1)
+            share = max(round(variant.c1_share * n_slots), 1)
             usual = variant.c1_sparsity or share, share
         up = self._count(stage, pooling.sparsity) or usual[0]
         down = self._count(stage, pooling.feedback_sparsity) or max(up, usual[1])
-        for way, count in (("up", up), ("down", down)):
-            self.weights[stage.key(band, way)] = arrangements.heaviest(templates, count)
+        return {"up": up, "down": down}
 
     def _count(self, stage: Stage, counts: int | tuple[int, ...] | None) -> int | None:
         """Return a sparsity for the stage's pathway. The last one given serves further sizes."""
