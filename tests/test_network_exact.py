@@ -44,12 +44,13 @@ def check_against_enumeration(solve, network, evidence):
     if expected is None:
         with pytest.raises(ImpossibleEvidenceError):
             solve(evidence)
-        return
+        return None
     beliefs = solve(evidence)
     assert beliefs.exact
     for name in beliefs:
         assert_allclose(beliefs.array(name), expected[name], atol=1e-10)
     assert beliefs.log_evidence is None or beliefs.log_evidence == pytest.approx(log_evidence)
+    return beliefs
 
 
 @settings(max_examples=400)
@@ -69,7 +70,8 @@ def test_one_iteration_of_propagation_is_exact_without_loops(seed, zeros, power)
     rng = np.random.default_rng(seed)
     network = random_network(rng, loops=False, zeros=zeros, power=power)
     evidence = random_evidence(rng, network, zeros, power)
-    check_against_enumeration(lambda e: network.propagate(e, max_iterations=1), network, evidence)
+    beliefs = check_against_enumeration(network.propagate, network, evidence)
+    assert beliefs is None or (beliefs.converged and beliefs.n_iterations == 1)
 
 
 @pytest.mark.parametrize("name", SHARED.split())

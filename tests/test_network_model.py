@@ -187,3 +187,11 @@ def test_written_out_tables_and_samples_follow_the_definition(seed):
         assert (table[tuple(cases[member].cat.codes for member in family)] > 0).all()
         shares = cases[name].value_counts(normalize=True, sort=False)
         assert_allclose(shares, expected[name], atol=0.015)
+
+
+@pytest.mark.parametrize("n_states", [128, 129, 300])
+def test_samples_of_more_states_than_a_byte_holds(n_states):
+    network = Network().add("a", n_states, np.eye(n_states)[-1])
+    network.add("b", n_states, np.eye(n_states), ["a"]).add("c", 2, [1, 0])
+    network.add("d", n_states, np.stack([np.eye(n_states)] * 2, axis=1), ["b", "c"])
+    assert (network.sample(5)[["a", "b", "d"]] == str(n_states - 1)).all(axis=None)

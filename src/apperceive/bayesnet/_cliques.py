@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.bayesnet._arrays import extremes, item
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import routine
 
@@ -37,22 +38,6 @@ class Work(NamedTuple):
     strides: Indices  # zero between uses
     inner: Indices
     outer: Indices
-
-
-@routine
-def item(start: Indices, i: int) -> slice:
-    """Return the part of a ragged array that holds item `i`."""
-    return slice(start[i], start[i + 1])
-
-
-@routine
-def extremes(values: Floats) -> tuple[float, float]:
-    """Return the least positive value and the largest. Their bits compare in vectors."""
-    least, largest = _u(0x7FE0000000000000), _u(0)
-    for i in range(len(values)):
-        bits = np.float64(values[i]).view(np.uint64) & _u(0x7FFFFFFFFFFFFFFF)
-        least, largest = min(least, bits - _u(1)), max(largest, bits)
-    return _u(least + _u(1)).view(np.float64), _u(largest).view(np.float64)
 
 
 @routine

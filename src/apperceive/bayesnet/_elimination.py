@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.bayesnet._arrays import item
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
@@ -204,7 +205,7 @@ def eliminate(
         first = end = member_start[max(step, 0)]
         if step < 0:
             factor = step + n_factors
-            for v in scope[scope_start[factor] : scope_start[factor + 1]]:
+            for v in scope[item(scope_start, factor)]:
                 if active[factor] and free[v]:
                     members[end] = v
                     end += 1
@@ -228,5 +229,5 @@ def eliminate(
             rank[members[first - 1]], member_start[step + 1] = step, end
             _remove(graph, members[first - 1 : end])
     for step in range(len(member_start) - 1):
-        _sort_by_rank(members[member_start[step] : member_start[step + 1]], rank)
+        _sort_by_rank(members[item(member_start, step)], rank)
     return total, graph.tally[_WORK]

@@ -8,12 +8,11 @@ by the separator's posterior.
 
 import numpy as np
 
+from apperceive.bayesnet._arrays import extremes, item
 from apperceive.bayesnet._cliques import (
     FLOOR,
     Tree,
     Work,
-    extremes,
-    item,
     marginalise,
     multiply,
     rescale,
@@ -141,11 +140,8 @@ def distribute(
         if states[v] >= 0:
             beliefs[state_start[v] + states[v]] = 1.0
     for c in range(len(work.floors) - 1, -1, -1):
-        clique, table = (
-            tree.members[item(tree.member_start, c)],
-            work.tables[item(tree.table_start, c)],
-        )
-        v = clique[0]
+        clique = tree.members[item(tree.member_start, c)]
+        table, v = work.tables[item(tree.table_start, c)], clique[0]
         n = len(table) // tree.sizes[v]
         message = work.message[:n]
         if len(clique) > 1:

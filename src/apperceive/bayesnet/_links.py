@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from apperceive.bayesnet._cliques import extremes, item
+from apperceive.bayesnet._arrays import extremes, item
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.bayesnet._arrays import item
 from apperceive.bayesnet._links import Links
 from apperceive.bayesnet._table_sums import Scratch, explain, predict
 from apperceive.bayesnet.evidence import FREE, SOFT
@@ -116,10 +117,8 @@ def _tell_children(
         rest[x] = state.messages[PI, own + x]
         rest[x] += state.messages[LAMBDA, own + x] if as_belief else 0.0
     for j in range(links.slots_start[v + 1] - links.slots_start[v] - 1, -1, -1):
-        start, fresh = (
-            links.slot_start[links.slots[links.slots_start[v] + j]],
-            state.work.sums[j * n :],
-        )
+        start = links.slot_start[links.slots[links.slots_start[v] + j]]
+        fresh = state.work.sums[j * n :]
         for x in range(n):
             fresh[x] = rest[x] + (0.0 if as_belief else fresh[x])
             rest[x] += 0.0 if as_belief else heard[LAMBDA, start + x]
@@ -182,9 +181,9 @@ def update(
     """
     change, work = 0.0, state.work
     for v in order:
-        edges = links.slot_start[links.family_start[v] : links.family_start[v + 1]]
-        rows, kind = links.values[links.value_start[v] : links.value_start[v + 1]], links.kinds[v]
-        belief = state.beliefs[links.state_start[v] : links.state_start[v + 1]]
+        edges = links.slot_start[item(links.family_start, v)]
+        rows, kind = links.values[item(links.value_start, v)], links.kinds[v]
+        belief = state.beliefs[item(links.state_start, v)]
         first, own, n = edges[0], edges[-1], len(belief)
         prediction = state.messages[PI, own : own + n]
         likelihood = state.messages[LAMBDA, own : own + n]

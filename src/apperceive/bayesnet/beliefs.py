@@ -49,10 +49,10 @@ class Beliefs(Mapping[str, Distribution]):
     converged: bool
 
     def __getitem__(self, name: str) -> Distribution:
-        variable = self._number(name)
-        values = self._probabilities[self._layout.states_of[variable]].tolist()
+        variable, layout = self._number(name), self._layout
+        values = self._probabilities[layout.states_of[variable]].tolist()
         # A keyword would put zip on its slow path, which shows when all beliefs are read.
-        result = Distribution(zip(self._layout.nodes[variable].states, values))  # noqa: B905
+        result = Distribution(zip(layout.nodes[variable].states, values))  # noqa: B905
         result.variable = name
         return result
 
@@ -106,7 +106,7 @@ class Propagation(Beliefs):
         The passes through the schedule that were completed.
     change : float
         The most that a message or a belief moved in the last of them. Without loops, a
-        message's move is that of its logarithm, except in the exact pass of "auto".
+        message's move is that of its logarithm, and the exact pass of "auto" counts as none.
     """
 
     _log_messages: Floats  # π and λ, over the states of each slot

@@ -1,14 +1,13 @@
 """Reading a network from a file in the Bayesian Interchange Format."""
 
+import codecs
 import gzip
 import math
 import os
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,152 +15,186 @@ import numpy as np
 from apperceive.bayesnet.bif_syntax import (
     BifError,
     Block,
-    Parser,
-    Row,
+    Declaration,
     Statements,
+    counted_names,
     names,
-    readings,
+    parse,
+    row_keys,
+    spelt,
     without_comments,
 )
 from apperceive.bayesnet.errors import DefinitionError, unknown_variable
 from apperceive.bayesnet.network import Network
 from apperceive.bayesnet.rows import Parents, States, condition, row_of
 from apperceive.bayesnet.variables import Variable, checked_states
-from apperceive.support.checks import Floats, Indices
+from apperceive.support.checks import Floats
 
-MAX_CHARACTERS = 200_000_000
-_PIECE = 2**20  # One read of the whole limit would reserve that much memory for any file.
+MAX_BYTES = 200_000_000  # unpacked
 MAX_ENTRIES = 50_000_000  # in all tables; a `default` row can stand for any number
 MAX_PARENTS = 60
 
-_NUMBER = re.compile(r"\+?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?|-0\.?0*")
+_PIECE = 2**16  # One read of the whole limit would reserve that much memory for any file.
+_DECIMAL_COMMA = re.compile(r"\b0,\d+\b(?!\.)")
 
 
 def read_network(path: str | os.PathLike[str]) -> Network:
     """Read a BIF file, which may be gzipped (`.gz`). An error names the line at fault."""
     text = without_comments(_text(Path(path)))
     try:
-        if stray := re.search("[\0\udc80-\udcff]", text):  # Comments may be in any encoding.
+        is_clean = text.isascii() and "\0" not in text  # Comments may be in any encoding.
+        if not is_clean and (stray := re.search("[\0\udc80-\udcff]", text)):
             raise BifError("This is not UTF-8 text. Save the file as UTF-8.", stray.start())
-        return _network(Parser(text).statements())
+        return _network(parse(text))
     except BifError as error:
         line = text.count("\n", 0, error.place) + 1
         raise ValueError(f"{path}, line {line}: {error}") from None
 
 
 def _text(path: Path) -> str:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    too_long = ValueError(f"{path} passes the limit of {MAX_CHARACTERS:,} characters.")
+    data = bytearray()
     try:
-        if path.stat().st_size > MAX_CHARACTERS:
-            raise too_long
-        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-            pieces = list(
-                islice(iter(partial(file.read, _PIECE), ""), MAX_CHARACTERS // _PIECE + 1)
-            )
+        size = path.stat().st_size
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb", 0) as file:
+            while size <= MAX_BYTES and (piece := file.read(_PIECE)):
+                data += piece
+                size = len(data)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise ValueError(f"Cannot read {path}: {reason}.") from None
-    if sum(map(len, pieces)) > MAX_CHARACTERS:
-        raise too_long
-    return "".join(pieces)
+    if size > MAX_BYTES:
+        raise ValueError(f"{path} passes the limit of {MAX_BYTES:,} bytes of text.")
+    text = data.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _network(statements: Statements) -> Network:
-    states: dict[str, States] = {}
-    for declaration in statements.declarations:
-        with _at(declaration.place):
-            if declaration.name in states:
-                raise ValueError(f"{declaration.name!r} is defined twice.")
-            states[declaration.name] = checked_states(declaration.name, declaration.states)
-    if not states:
-        raise BifError("Expected a BIF network; the file defines no variable.", 0)
-
-    variables: dict[str, Variable] = {}
-    places: dict[str, tuple[int, Indices]] = {}
-    room = MAX_ENTRIES
+    states = _states(statements.declarations)
+    tables = _Tables(states)
     for block in statements.blocks:
-        family = min(readings(block.family), key=lambda own: sum(n not in states for n in own))
-        name, *parents = family
-        with _at(block.place):
-            _check_family(family, states, room)
-            if name in variables:
-                raise ValueError(f"{name!r} has a second `probability` block.")
-        rows, row_places = _table(block, name, len(states[name]), {p: states[p] for p in parents})
-        variables[name] = Variable(name, states[name], rows, parents)
-        places[name], room = (block.place, row_places), room - rows.size
-    for declaration in statements.declarations:
-        if declaration.name not in variables:
-            raise BifError(f"{declaration.name!r} has no `probability` block.", declaration.place)
-
+        tables.read(block)
+    for place, name, _ in statements.declarations:
+        if name not in tables.variables:
+            raise BifError(f"{name!r} has no `probability` block.", place)
     try:
-        return Network([variables[name] for name in states], statements.name)
+        return Network([tables.variables[name] for name in states], statements.name)
     except DefinitionError as error:
-        place, row_places = places[error.variable]
-        raise BifError(str(error), place if error.row is None else row_places[error.row]) from None
+        raise BifError(str(error), tables.place(error.variable, error.row)) from None
 
 
-def _check_family(family: list[str], states: Parents, room: int) -> None:
-    for name in family:
-        if name not in states:
-            raise unknown_variable(name, states)
-    if len(set(family[1:])) < len(family) - 1:
-        raise ValueError(f"{family[0]!r} lists a parent twice.")
-    if len(family) > MAX_PARENTS + 1 or math.prod(len(states[name]) for name in family) > room:
-        raise ValueError(
-            f"The table of {family[0]!r} is too large: the limits are {MAX_PARENTS} parents, and "
-            f"{MAX_ENTRIES:,} probabilities in a file."
-        )
-
-
-def _table(block: Block, name: str, n_states: int, parents: Parents) -> tuple[Floats, Indices]:
-    """Return the rows of a block's table, and the place where each was given."""
-    n_rows = math.prod(map(len, parents.values()))
-    rows, places = np.empty((n_rows, n_states)), np.full(n_rows, -1)
-    default = None
-    for row in block.rows:
+def _states(declarations: list[Declaration]) -> dict[str, States]:
+    if not declarations:
+        raise BifError("Expected a BIF network; the file defines no variable.", 0)
+    states: dict[str, States] = {}
+    for place, name, own in declarations:
         try:
-            if row.keyword == "default":
-                if default:
-                    raise ValueError(f"{name!r} has a second `default` row.")
-                default = _numbers(row, n_states), row.place
-            elif row.key is None:  # In a `table`, the variable's own state changes slowest.
-                if places.max() >= 0:
-                    raise ValueError(f"The probabilities of {name!r} appear twice.")
-                rows[:] = np.reshape(_numbers(row, rows.size), (n_states, n_rows)).T
-                places[:] = row.place
-            else:
-                index = row_of(names(row.key, len(parents)), parents)
-                if places[index] >= 0:
+            states[name] = checked_states(name, own, states)
+        except ValueError as error:
+            raise BifError(str(error), place) from None
+    return states
+
+
+class _Tables:
+    """The variables whose `probability` blocks have been read."""
+
+    def __init__(self, states: Mapping[str, States]) -> None:
+        self.states, self.room = states, MAX_ENTRIES
+        self.variables: dict[str, Variable] = {}
+        self._sources: dict[str, tuple[Block, Sequence[int]]] = {}
+        self._keys: dict[tuple[States, ...], dict[str, int]] = {}
+
+    def read(self, block: Block) -> None:
+        """Add a block's variable."""
+        try:
+            name, parents = self._family(block.family)
+        except ValueError as error:
+            raise BifError(str(error), block.place) from None
+        states = self.states[name]
+        rows, sources = _table(block, name, len(states), parents, self._usual_keys(block, parents))
+        self.variables[name] = Variable(name, states, rows, tuple(parents))
+        self._sources[name] = block, sources
+
+    def place(self, name: str, row: int | None) -> int:
+        """Return where a variable's table, or one row of it, was given."""
+        block, sources = self._sources[name]
+        return block.place if row is None else block.rows[sources[row]].start()
+
+    def _family(self, text: str) -> tuple[str, Parents]:
+        states, family = self.states, names(text, at_spaces=True)
+        if not family:
+            raise ValueError("Expected a variable's name after `probability (`.")
+        if text.count(",") + text.count("|") + 1 != len(family):  # A space is in a name, or not.
+            family = min(names(text), family, key=lambda own: sum(n not in states for n in own))
+        for name in family:
+            if name not in states:
+                raise unknown_variable(name, states)
+        name, parents = family[0], {parent: states[parent] for parent in family[1:]}
+        if name in self.variables:
+            raise ValueError(f"{name!r} has a second `probability` block.")
+        if len(parents) < len(family) - 1:
+            raise ValueError(f"{name!r} lists a parent twice.")
+        self.room -= math.prod(map(len, parents.values()), start=len(states[name]))
+        if len(parents) > MAX_PARENTS or self.room < 0:
+            raise ValueError(
+                f"The table of {name!r} is too large: the limits are {MAX_PARENTS} parents, and "
+                f"{MAX_ENTRIES:,} probabilities in a file."
+            )
+        return name, parents
+
+    def _usual_keys(self, block: Block, parents: Parents) -> dict[str, int]:
+        """Return the row that each key stands for, so that a key seldom needs to be split."""
+        states = tuple(parents.values())
+        if states not in self._keys:
+            keys = row_keys([map(spelt, own) for own in states])
+            is_whole = len(block.rows) == math.prod(map(len, states))
+            self._keys[states] = dict(zip(keys, count())) if is_whole else {}
+        return self._keys[states]
+
+
+def _table(
+    block: Block, name: str, n_states: int, parents: Parents, keys: dict[str, int]
+) -> tuple[Floats, list[int]]:
+    """Return the rows of a block's table, and which of the block's rows gave each."""
+    sources, default, whole = [-1] * math.prod(map(len, parents.values())), -1, None
+    numbers: list[float] = []
+    for source, row in enumerate(block.rows):
+        key, keyword, text = row.groups()
+        expected, start = n_states, len(numbers)
+        try:
+            if key is not None:
+                if (index := keys.get(key)) is None:
+                    index = keys[key] = row_of(counted_names(key, len(parents)), parents)
+                if sources[index] >= 0:
                     given = condition(parents, index)
                     raise ValueError(f"The probabilities of {name!r}{given} appear twice.")
-                rows[index], places[index] = _numbers(row, n_states), row.place
+                sources[index] = source
+            elif keyword.lower() == "table":
+                if max(sources) >= 0:
+                    raise ValueError(f"The probabilities of {name!r} appear twice.")
+                sources, expected = [source] * len(sources), len(sources) * n_states
+                whole = slice(start, start + expected)
+            elif default < 0:
+                default = source
+            else:
+                raise ValueError(f"{name!r} has a second `default` row.")
         except ValueError as error:
-            raise BifError(str(error), row.place) from None
-    if (missing := places < 0).any():
-        if default is None:
-            given = condition(parents, int(missing.argmax()))
+            raise BifError(str(error), row.start()) from None
+        words = text.replace(",", " ").split()
+        try:
+            numbers += map(float, words)
+        except ValueError:
+            bad = words[len(numbers) - start][:40]
+            message = f"Expected a probability, such as 0.25; got {bad!r}."
+            raise BifError(message, row.start()) from None
+        if len(words) != expected:
+            hint = " The decimal mark must be a point." * bool(_DECIMAL_COMMA.search(text))
+            message = f"Expected {expected} probabilities; got {len(words)}.{hint}"
+            raise BifError(message, row.start())
+    if whole:  # In a `table`, the variable's own state changes slowest.
+        return np.array(numbers[whole]).reshape(n_states, -1).T, sources
+    if -1 in sources:
+        if default < 0:
+            given = condition(parents, sources.index(-1))
             raise BifError(f"{name!r} has no probabilities{given}.", block.place)
-        rows[missing], places[missing] = default
-    return rows, places
-
-
-def _numbers(row: Row, count: int) -> list[float]:
-    words = row.numbers.replace(",", " ").split()
-    if not all(map(_NUMBER.fullmatch, words)):
-        bad = next(word for word in words if not _NUMBER.fullmatch(word))
-        raise ValueError(f"Expected a probability, such as 0.25; got {bad[:40]!r}.")
-    if len(words) != count:
-        hint = " The decimal mark must be a point." * bool(
-            re.search(r"\b0,\d+\b(?!\.)", row.numbers)
-        )
-        raise ValueError(f"Expected {count} probabilities; got {len(words)}.{hint}")
-    return list(map(float, words))
-
-
-@contextmanager
-def _at(place: int) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise BifError(str(error), place) from None
+        sources = [default if source < 0 else source for source in sources]
+    return np.fromiter(numbers, float).reshape(-1, n_states).take(sources, axis=0), sources

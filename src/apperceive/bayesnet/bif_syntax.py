@@ -1,15 +1,22 @@
-"""The statements of a BIF file, each with the place where it starts."""
+"""The words and statements of a BIF file. A statement keeps the place where it starts."""
 
+import itertools
 import re
+import string
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple, NoReturn
 
 _QUOTED = r'"[^"\n]*"'
-_TEXT = rf'((?:[^"{{}}();]++|{_QUOTED})*+)'
-_STATES = rf'((?:[^"{{}};]++|{_QUOTED})*+)'
+_TEXT = rf'([^"{{}}();]*+(?:{_QUOTED}[^"{{}}();]*+)*+)'
+_STATES = rf'([^"{{}};]*+(?:{_QUOTED}[^"{{}};]*+)*+)'
+# States with brackets of their own end at the line's last one.
+_KEY = rf'([^"{{}}();]*+|{_TEXT[1:-1]}(?=\))|(?:[^"{{}};\n]|{_QUOTED})*)'
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text.replace(" ", r"\s*+"), re.IGNORECASE)
+    """Let a space stand for any white space, and take in the gap after the statement."""
+    return re.compile(text.replace(" ", r"\s*+") + r"[\s;]*+")
 
 
 _IGNORED = re.compile(
@@ -17,16 +24,14 @@ _IGNORED = re.compile(
     rf'|(?:^|(?<=[{{;]))[ \t]*+property\b(?!\s*[,)|}}])(?:[^";{{}}]++|"[^"]*")*+;',
     re.DOTALL | re.MULTILINE,
 )
-_GAP = re.compile(r"[\s;]*")
-_NETWORK = _pattern(rf"network\b{_TEXT}\{{ \}}")
-_VARIABLE = _pattern(rf"variable\b{_TEXT}\{{")
-_TYPE = _pattern(rf"type discrete \[ ([0-9]{{1,9}}) \] \{{{_STATES}\}}")
-_PROBABILITY = _pattern(rf"probability \({_TEXT}\) \{{")
-# States with brackets of their own end at the line's last one.
-_KEY = rf'((?:[^"{{}}();]++|{_QUOTED})*+(?=\))|(?:[^"{{}};\n]|{_QUOTED})*)'
-_ROW = _pattern(rf"(?:\({_KEY}\)|(table|default)\b)([^;{{}}()]*+)(?:;|(?=\}}))")
+_HEADING = _pattern(
+    rf"(?:(?i:variable)\b{_TEXT}\{{|(?i:probability) \({_TEXT}\) \{{|(?i:network)\b{_TEXT}\{{ \}})"
+)
+_TYPE = _pattern(rf"(?i:type discrete) \[ ([0-9]{{1,9}}) \] \{{{_STATES}\}}")
+_ROW = _pattern(rf"(?:\({_KEY}\)|((?i:table|default))\b)([^;{{}}()]*+)(?:;|(?=\}}))")
 _CLOSE = _pattern(r"\}")
 _WORD = re.compile(rf'{_QUOTED}|[,|]|[^\s,|"]+')
+_PLAIN = re.compile(r"(?:[\w.+<>=%-]++|/(?!/))++")
 
 
 class BifError(ValueError):
@@ -37,8 +42,7 @@ class BifError(ValueError):
         self.place = place
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     """A `variable` block."""
 
     place: int
@@ -46,23 +50,12 @@ class Declaration:
     states: list[str]
 
 
-@dataclass(frozen=True)
-class Row:
-    """Numbers after the parents' states in brackets, or after a keyword."""
-
-    place: int
-    key: str | None
-    keyword: str | None
-    numbers: str
-
-
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """A `probability` block."""
 
     place: int
     family: str  # the variable, then its parents
-    rows: list[Row]
+    rows: list[re.Match[str]]  # each has the parents' states or else a keyword, and its numbers
 
 
 @dataclass
@@ -74,87 +67,96 @@ class Statements:
     blocks: list[Block] = field(default_factory=list)
 
 
+def spelt(name: str) -> str:
+    """Return a name as a file has it, in quotes if it needs them."""
+    is_plain = (name.isidentifier() or _PLAIN.fullmatch(name)) and name != "property"
+    return name if is_plain else f'"{name}"'
+
+
+def row_keys(spellings: Iterable[Iterable[str]]) -> Iterator[str]:
+    """Yield what stands in brackets before each row, given each parent's states as `spelt`."""
+    return map(", ".join, itertools.product(*spellings))
+
+
+def names(text: str, *, at_spaces: bool = False) -> list[str]:
+    """Split a list of names at commas and bars. Some files need it split `at_spaces` too."""
+    if '"' not in text:
+        text = text.replace("|", ",")
+        if at_spaces:
+            return text.replace(",", " ").split()
+        return [" ".join(words) for words in map(str.split, text.split(",")) if words]
+    groups: list[list[str]] = [[]]
+    for word in _WORD.findall(text):
+        if word in ",|" or at_spaces:
+            groups.append([])
+        if word not in ",|":
+            groups[-1].append(word.strip('"'))
+    return [" ".join(words) for words in groups if words]
+
+
+def counted_names(text: str, count: int) -> list[str]:
+    """Split a list of names in the way that gives `count` of them, if one does."""
+    found = names(text, at_spaces=True)
+    return found if len(found) == count or len(joined := names(text)) != count else joined
+
+
 def without_comments(text: str) -> str:
     """Remove comments and properties, keeping every line in its place."""
-    if not any(mark in text for mark in ("//", "/*", "property")):
+    if "property" not in text and ("/" not in text or ("//" not in text and "/*" not in text)):
         return text
     return _IGNORED.sub(lambda m: m[0] if m[0][0] == '"' else " " + "\n" * m[0].count("\n"), text)
 
 
-def readings(text: str) -> tuple[list[str], list[str]]:
-    """Split a list of names in both ways that files use: at commas and bars, or at spaces too."""
-    groups: list[list[str]] = [[]]
-    for word in _WORD.findall(text):
-        if word in ",|":
-            groups.append([])
-        else:
-            groups[-1].append(word.strip('"'))
-    return [" ".join(group) for group in groups if group], [w for group in groups for w in group]
-
-
-def names(text: str, count: int) -> list[str]:
-    """Split a list of names in the way that gives `count` of them, if one does."""
-    joined, spaced = readings(text)
-    return joined if len(joined) == count else spaced
-
-
-class Parser:
-    """Reads the statements of a text that has no comments."""
-
-    def __init__(self, text: str) -> None:
-        self.text, self.place = text, 0
-        self._move_to(0)
-
-    def statements(self) -> Statements:
-        """Read to the end."""
-        found = Statements()
-        while self.place < len(self.text):
-            if match := self._take(_VARIABLE):
-                found.declarations.append(self._declaration(match))
-            elif match := self._take(_PROBABILITY):
-                found.blocks.append(self._block(match))
-            else:
-                expected = (
-                    "`variable NAME {`, `probability ( NAME | PARENTS ) {` or `network NAME {}`"
-                )
-                found.name = " ".join(names(self._expect(_NETWORK, expected)[1], 1)) or found.name
-        return found
-
-    def _declaration(self, heading: re.Match[str]) -> Declaration:
-        name = names(heading[1], 1)
-        if len(name) != 1 or not name[0]:
-            raise BifError("Expected one name after `variable`.", heading.start())
-        match = self._expect(_TYPE, "`type discrete [ N ] { STATE, STATE, ... };`")
-        states = names(match[2], int(match[1]))
-        if len(states) != int(match[1]):
-            message = f"{name[0]!r} is said to have {match[1]} states, but lists {len(states)}."
-            raise BifError(message, match.start())
-        self._expect(_CLOSE, f"`}}` to close the variable {name[0]!r}")
-        return Declaration(heading.start(), name[0], states)
-
-    def _block(self, heading: re.Match[str]) -> Block:
-        family, rows = heading[1], []
-        if not names(family, 1):
-            raise BifError("Expected a variable's name after `probability (`.", heading.start())
-        while match := self._take(_ROW):
-            rows.append(Row(match.start(), match[1], match[2] and match[2].lower(), match[3]))
-        self._expect(_CLOSE, "`(STATES) NUMBERS;`, `table NUMBERS;`, `default NUMBERS;` or `}`")
-        return Block(heading.start(), family, rows)
-
-    def _move_to(self, place: int) -> None:
-        gap = _GAP.match(self.text, place)
-        self.place = gap.end() if gap else place
-
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self.text, self.place):
-            self._move_to(match.end())
-        return match
-
-    def _expect(self, pattern: re.Pattern[str], expected: str) -> re.Match[str]:
-        if match := self._take(pattern):
-            return match
-        line = self.text[self.place : self.place + 60].partition("\n")[0].strip()
-        found = repr(line) if line else "the end of the file"
-        raise BifError(
-            f"Expected {expected}; got {found}.", min(self.place, len(self.text.rstrip()))
+def parse(text: str) -> Statements:
+    """Return the statements of a text that has no comments."""
+    found, place = Statements(), len(text) - len(text.lstrip(string.whitespace + ";"))
+    while place < len(text):
+        heading = _HEADING.match(text, place) or _refuse(
+            text,
+            place,
+            "`variable NAME {`, `probability ( NAME | PARENTS ) {` or `network NAME {}`",
         )
+        if heading[1] is not None:
+            place = _declaration(heading, found.declarations)
+        elif heading[2] is not None:
+            place = _block(heading, found.blocks)
+        else:
+            found.name, place = " ".join(counted_names(heading[3], 1)) or found.name, heading.end()
+    return found
+
+
+def _declaration(heading: re.Match[str], declarations: list[Declaration]) -> int:
+    """Add the declaration under a heading, and return where it ends."""
+    text, (start, place), name = heading.string, heading.span(), counted_names(heading[1], 1)
+    if len(name) != 1 or not name[0]:
+        raise BifError("Expected one name after `variable`.", start)
+    match = _TYPE.match(text, place) or _refuse(
+        text, place, "`type discrete [ N ] { STATE, STATE, ... };`"
+    )
+    count = int(match[1])
+    states = counted_names(match[2], count)
+    if len(states) != count:
+        message = f"{name[0]!r} is said to have {count} states, but lists {len(states)}."
+        raise BifError(message, place)
+    declarations.append(Declaration(start, name[0], states))
+    return _close(text, match.end(), "`}` to close the variable")
+
+
+def _block(heading: re.Match[str], blocks: list[Block]) -> int:
+    """Add the block under a heading, and return where it ends."""
+    text, (start, place), rows = heading.string, heading.span(), []
+    while row := _ROW.match(text, place):
+        rows.append(row)
+        place = row.end()
+    blocks.append(Block(start, heading[2], rows))
+    return _close(text, place, "`(STATES) NUMBERS;`, `table NUMBERS;`, `default NUMBERS;` or `}`")
+
+
+def _close(text: str, place: int, expected: str) -> int:
+    return (_CLOSE.match(text, place) or _refuse(text, place, expected)).end()
+
+
+def _refuse(text: str, place: int, expected: str) -> NoReturn:
+    line = text[place : place + 60].partition("\n")[0].strip()
+    found = repr(line) if line else "the end of the file"
+    raise BifError(f"Expected {expected}; got {found}.", min(place, len(text.rstrip())))

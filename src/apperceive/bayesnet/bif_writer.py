@@ -1,17 +1,15 @@
 """Writing a network in the Bayesian Interchange Format."""
 
 import gzip
-import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from apperceive.bayesnet.bif_syntax import row_keys, spelt
 from apperceive.bayesnet.variables import Node
 from apperceive.support.atomic import atomic_write
 from apperceive.support.checks import Floats
-
-_PLAIN = re.compile(r"(?!property$)(?:[\w.+<>=%-]|/(?!/))+")
 
 
 def write_bif(
@@ -31,10 +29,10 @@ def _lines(name: str, nodes: Mapping[str, Node], tables: Mapping[str, Floats]) -
     for node in nodes.values():
         given = f" | {_words(node.parents)}" if node.parents else ""
         yield f"probability ( {_word(node.name)}{given} ) {{"
-        keys = itertools.product(*(map(_word, nodes[parent].states) for parent in node.parents))
+        keys = row_keys(map(spelt, nodes[parent].states) for parent in node.parents)
         rows = tables[node.name].reshape(-1, len(node.states)).tolist()
         for key, row in zip(keys, rows, strict=True):
-            label = f"({', '.join(key)})" if key else "table"
+            label = f"({key})" if key else "table"
             yield f"  {label} {', '.join(map(repr, row))};"
         yield "}"
 
@@ -46,4 +44,4 @@ def _words(names: Iterable[str]) -> str:
 def _word(name: str) -> str:
     if re.search(r'["\r\n\0]', name):
         raise ValueError(f"BIF cannot hold a name with a double quote or a line break: {name!r}.")
-    return name if _PLAIN.fullmatch(name) else f'"{name}"'
+    return spelt(name)

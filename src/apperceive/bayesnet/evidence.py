@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +19,7 @@ FREE, SOFT = -1, -2
 Evidence: TypeAlias = Mapping[str, str | ArrayLike | Mapping[str, float]]
 
 
-@dataclass(frozen=True, eq=False)
-class Findings:
+class Findings(NamedTuple):
     """Checked evidence."""
 
     given: dict[str, str | dict[str, float]]  # a state, or a likelihood for each state

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,7 @@ _FEW_LOOKUPS, _MAX_LOOKUPS = 2e6, 1e7  # without a tree so far, and with one
 _OVERRULING = 1000  # more than any vertex's own score
 
 
-@dataclass(frozen=True, eq=False)
-class _Compiled:
+class _Compiled(NamedTuple):
     tree: Tree
     n_entries: int
     largest: int  # entries in the largest clique

@@ -1,7 +1,7 @@
 """A network as flat arrays, which is how the kernels take it."""
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Layout:
         self.index = index = {name: number for number, name in enumerate(nodes)}
         self.sizes = np.array([len(node.states) for node in self.nodes], np.int64)
         self.state_start = starts(self.sizes)
-        self.states_of = [slice(*span) for span in pairwise(self.state_start.tolist())]
+        self.states_of = list(starmap(slice, pairwise(self.state_start.tolist())))
         self.n_states = self.states_of[-1].stop
         self.kinds = np.array([node.kind for node in self.nodes], np.int64)
         self.family = np.array(

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Self
 
 from apperceive.bayesnet.beliefs import Beliefs, Propagation
 from apperceive.bayesnet.bif_writer import write_bif
-from apperceive.bayesnet.errors import DefinitionError, unknown_variable
+from apperceive.bayesnet.errors import unknown_variable
 from apperceive.bayesnet.evidence import Evidence, checked_evidence
 from apperceive.bayesnet.junction import MEMORY_LIMIT, ExactEngine
 from apperceive.bayesnet.layout import Layout
 from apperceive.bayesnet.propagation import MAX_ITERATIONS, TOLERANCE, MessageEngine, Rules
 from apperceive.bayesnet.rows import States
-from apperceive.bayesnet.sampling import sample_states
+from apperceive.bayesnet.sampling import sample_cases
 from apperceive.bayesnet.tables import FULL, Table, expand
 from apperceive.bayesnet.variables import (
     Node,
@@ -52,7 +52,9 @@ class Network:
         for variable in variables:
             if not isinstance(variable, Variable):
                 raise ValueError(f"A network is made of Variable objects; got {variable!r}.")
-            self._states[variable.name] = self._new_states(variable)
+            self._states[variable.name] = checked_states(
+                variable.name, variable.states, self._states
+            )
         self._nodes = {
             v.name: checked_node(v, self._states[v.name], self._states) for v in variables
         }
@@ -76,7 +78,7 @@ class Network:
         parents : sequence of str
         """
         variable = Variable(name, states, table, parents)
-        node = checked_node(variable, self._new_states(variable), self._states)
+        node = checked_node(variable, checked_states(name, states, self._states), self._states)
         self._nodes[name], self._states[name] = node, node.states
         for compiled in ("_layout", "_exact", "_messages"):
             self.__dict__.pop(compiled, None)
@@ -194,13 +196,8 @@ class Network:
 
     def sample(self, n_samples: int, random_state: Seed = None) -> "pd.DataFrame":
         """Draw independent cases: one a row, with a categorical column for each variable."""
-        import pandas as pd
-
         n_samples = check_count(n_samples, "n_samples")
-        drawn = sample_states(self._nodes, n_samples, as_generator(random_state))
-        return pd.DataFrame(
-            {name: pd.Categorical.from_codes(drawn[name], self._states[name]) for name in self}
-        )
+        return sample_cases(self._nodes, n_samples, as_generator(random_state))
 
     def table(self, name: str) -> Floats:
         """Return a variable's full table, with an axis for each parent and then its own."""
@@ -218,12 +215,6 @@ class Network:
         """Write a BIF file, gzipped if it ends in `.gz`. All tables are written out in full."""
         tables = {name: self.table(name) for name in self._layout.index}
         write_bif(path, self.name, self._nodes, tables)
-
-    def _new_states(self, variable: Variable) -> States:
-        states = checked_states(variable.name, variable.states)
-        if variable.name in self._states:
-            raise DefinitionError(f"{variable.name!r} is defined twice.", variable.name)
-        return states
 
     @cached_property
     def _layout(self) -> Layout:

@@ -22,7 +22,7 @@ MAX_ITERATIONS = 500
 _PATIENCE, _LATE_DAMPING = 30, 0.4  # undamped iterations, and what follows, if it is left to us
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Rules:
     """How messages are passed; see `Network.propagate`."""
 
@@ -57,9 +57,10 @@ class MessageEngine:
             slots_start=np.empty(n + 1, np.int64),
             log_floors=np.empty(n),
         )
-        self.upward, self.heights, self.inward = (np.empty(n, np.int64) for _ in range(3))
+        orders = np.empty((5, n), np.int64)
+        self.upward, self.heights, self.inward = orders[0], orders[1], orders[2]
         self.has_loops, self.n_below_top, self.message_size, most_rows = connect(
-            self.links, self.upward, self.heights, self.inward, np.empty((2, n), np.int64)
+            self.links, self.upward, self.heights, self.inward, orders[3:]
         )
         # Room for any node's messages, or for the joints of its first 0, 1, ... parents.
         self.work_size = 2 * most_rows + self.message_size
@@ -105,11 +106,12 @@ class _Run:
         is_pearls = not (rules.pi_as_belief or rules.lambda_from_belief)
         self.can_be_exact = is_pearls and not engine.has_loops
         self.is_two_pass = self.can_be_exact and rules.schedule == "auto" and not self.damping
+        n_states, work = engine.layout.n_states, np.empty((4, engine.work_size))
         self.state = _messages.State(
             messages=np.empty((2, engine.message_size)),
-            beliefs=np.empty(engine.layout.n_states),
-            log_evidence=np.empty(engine.layout.n_states),
-            work=Scratch(*(np.empty(engine.work_size) for _ in Scratch._fields)),
+            beliefs=np.empty(n_states),
+            log_evidence=np.empty(n_states),
+            work=Scratch(work[0], work[1], work[2], work[3]),
         )
         _messages.flatten(engine.links, self.state, findings.states, findings.likelihoods)
         if self.can_be_exact and not self.is_two_pass:
@@ -133,7 +135,9 @@ class _Run:
 
     def end_iteration(self, change: float) -> None:
         """Note a whole pass through the schedule."""
-        if self.can_be_exact and not self.is_two_pass:
+        if self.is_two_pass:  # Another pass would move nothing.
+            change = 0.0
+        elif self.can_be_exact:
             # A move from 1e-10 to 1e-40 can still overturn a belief further on.
             now = self.state.messages.clip(min=-1e300)
             change, self.before = max(change, float(abs(now - self.before).max())), now
@@ -143,8 +147,7 @@ class _Run:
 
     def result(self) -> Propagation:
         """Return a copy of the present state."""
-        settled = self.change <= TOLERANCE * (1 - self.damping)
-        exact = self.can_be_exact and (settled or (self.is_two_pass and self.n_iterations > 0))
+        exact = self.can_be_exact and self.change <= TOLERANCE * (1 - self.damping)
         return Propagation(
             self.engine.layout,
             self.engine.layout.index,

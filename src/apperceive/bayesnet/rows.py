@@ -9,6 +9,7 @@ import numpy as np
 
 from apperceive.bayesnet.errors import DefinitionError, listed, unknown_state
 from apperceive.support.checks import Floats
+from apperceive.support.jit import kernel, routine
 
 States: TypeAlias = tuple[str, ...]
 Parents: TypeAlias = Mapping[str, States]
@@ -16,14 +17,22 @@ Parents: TypeAlias = Mapping[str, States]
 
 def as_weights(values: object, what: str, name: str) -> Floats:
     """Return a copy of `values` as finite numbers that are not negative."""
+    array = _as_floats(values, what, name)
+    _check_weights(array, what, name)
+    return array
+
+
+def _as_floats(values: object, what: str, name: str) -> Floats:
     try:
-        array = np.asarray(values).astype(float, order="C", casting="same_kind")
+        return np.asarray(values).astype(float, "C", "same_kind")
     except (TypeError, ValueError):
         raise DefinitionError(f"{what} must be a rectangular array of numbers.", name) from None
+
+
+def _check_weights(array: Floats, what: str, name: str, row: int | None = None) -> None:
     if array.size and not 0 <= array.min() <= array.max() < np.inf:
         bad = array[~(np.isfinite(array) & (array >= 0))][0]
-        raise DefinitionError(f"{what} must be finite and not negative; got {bad}.", name)
-    return array
+        raise DefinitionError(f"{what} must be finite and not negative; got {bad}.", name, row)
 
 
 def condition(parents: Parents, row: int) -> str:
@@ -50,21 +59,22 @@ def row_of(key: Sequence[object], parents: Parents) -> int:
     return row
 
 
-def full_rows(table: Any, name: str, states: States, parents: Parents) -> Floats:
-    """Return a table's rows, with the last parent changing fastest. Labels decide over order."""
+def full_table(table: Any, name: str, states: States, parents: Parents) -> Floats:
+    """Return a copy of a table, with an axis for each parent. Labels decide over order."""
     shape = (*map(len, parents.values()), len(states))
-    n_rows = math.prod(shape[:-1])
     if not parents:
         table = in_order(table, states, name)
-    elif isinstance(table, Mapping) or hasattr(table, "iterrows"):
+    elif hasattr(table, "items") and (isinstance(table, Mapping) or hasattr(table, "iterrows")):
         table = [in_order(row, states, name) for row in _labelled_rows(table, name, parents)]
-    array = as_weights(table, f"The table of {name!r}", name)
-    if array.shape not in (shape, (n_rows, len(states))):
+    array = _as_floats(table, f"The table of {name!r}", name)
+    if array.shape == shape:
+        return array
+    if array.shape != (math.prod(shape[:-1]), len(states)):
         axes = f"an axis for each parent, then one for the states of {name!r}"
         raise DefinitionError(
             f"The table of {name!r} must have shape {shape} ({axes}); got {array.shape}.", name
         )
-    return array.reshape(n_rows, -1)
+    return array.reshape(shape)
 
 
 def _labelled_rows(table: Any, name: str, parents: Parents) -> list[Any]:
@@ -113,25 +123,40 @@ def in_order(values: Any, keys: Collection[str], name: str) -> Any:
     return [by_label[key] for key in keys]
 
 
-def normalised(rows: Floats, name: str, given: Callable[[int], str]) -> Floats:
+def normalise(rows: Floats, name: str, given: Callable[[int], str]) -> None:
     """Rescale the rows whose sums rounding has moved from one, and refuse any other."""
-    sums = rows.clip(max=1e300).sum(axis=1)
-    errors = abs(sums - 1)
-    if errors.max() < 1e-14:
-        return rows
-    for row in np.flatnonzero(errors > 1.001e-3).tolist():
-        if not _is_rounding(rows[row], errors[row]):
-            raise DefinitionError(
-                f"The probabilities of {name!r}{given(row)} must sum to 1; got "
-                f"{listed(f'{value:g}' for value in rows[row])}, which sum to {sums[row]:.6g}.",
-                name,
-                row,
-            )
-    return rows / sums[:, None]
+    if (row := _rescale(rows)) < 0:
+        return
+    what, values = f"The probabilities of {name!r}{given(row)}", rows[row].tolist()
+    _check_weights(rows[row], what, name, row)
+    shown = listed(f"{value:g}" for value in values)
+    message = f"{what} must sum to 1; got {shown}, which sum to {sum(values):.6g}."
+    raise DefinitionError(message, name, row)
 
 
-def _is_rounding(row: Floats, error: float) -> bool:
-    """Tell whether rounding to the row's two to four decimals can have caused `error`."""
-    # The tolerance lets in decimals that were kept in single precision.
-    unit = next((10.0**-n for n in (2, 3, 4) if np.allclose(row.round(n), row, 1e-7, 1e-12)), 0)
-    return error < min(0.499 * unit * np.count_nonzero(row), 0.0201)
+@routine
+def _most_rounding(row: Floats) -> float:
+    """Return how far from one rounding can have moved the sum, given the row's decimals."""
+    for scale in (1e2, 1e3, 1e4):
+        fits, n_rounded = True, 0
+        for value in row:  # The tolerance lets in decimals that were kept in single precision.
+            fits &= abs(np.rint(value * scale) / scale - value) <= 1e-7 * value + 1e-12
+            n_rounded += value > 0
+        if fits:
+            return min(0.499 * n_rounded / scale, 0.0201)
+    return 0.0
+
+
+@kernel
+def _rescale(rows: Floats) -> int:
+    """Do the work of `normalise`; return the first row that is refused, or else -1."""
+    for i in range(len(rows)):
+        row, total = rows[i], 0.0
+        for value in row:
+            total += value if value >= 0 else np.inf
+        error = abs(total - 1)
+        if error > 1.001e-3 and error >= _most_rounding(row):
+            return i
+        for j in range(len(row) if error >= 1e-14 else 0):
+            row[j] /= total
+    return -1

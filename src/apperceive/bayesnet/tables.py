@@ -13,9 +13,9 @@ from apperceive.bayesnet.rows import (
     States,
     as_weights,
     condition,
-    full_rows,
+    full_table,
     in_order,
-    normalised,
+    normalise,
     row_of,
 )
 from apperceive.support.checks import Floats
@@ -71,15 +71,16 @@ Checked: TypeAlias = tuple[Table, int, Floats]  # a read-only copy, its kind and
 
 def checked_table(table: Table, name: str, states: States, parents: Parents) -> Checked:
     """Check a variable's table. Nothing that is returned shares memory with it."""
-    if isinstance(table, NoisyOr | WeightedSum) and not parents:
+    if not isinstance(table, (NoisyOr, WeightedSum)):
+        full = full_table(table, name, states, parents)
+        rows = full.reshape(-1, len(states))
+        normalise(rows, name, lambda row: condition(parents, row))
+        return _read_only(full), FULL, _read_only(rows)
+    if not parents:
         raise DefinitionError(f"A {type(table).__name__} needs parents; {name!r} has none.", name)
     if isinstance(table, NoisyOr):
         return _noisy_or(table, name, states, parents)
-    if isinstance(table, WeightedSum):
-        return _weighted_sum(table, name, states, parents)
-    rows = full_rows(table, name, states, parents)
-    rows = _read_only(normalised(rows, name, lambda row: condition(parents, row)))
-    return rows.reshape(*map(len, parents.values()), len(states)), FULL, rows
+    return _weighted_sum(table, name, states, parents)
 
 
 def expand(kind: int, rows: Floats, sizes: Sequence[int]) -> Floats:
@@ -109,7 +110,7 @@ def present_state(states: States) -> int | None:
 
 
 def _read_only(array: Floats) -> Floats:
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
@@ -133,7 +134,7 @@ def _weighted_sum(table: WeightedSum, name: str, states: States, parents: Parent
     if not isinstance(tables, Collection) or len(tables) != len(parents):
         raise DefinitionError(f"{name!r} needs a table for each of {len(parents)} parents.", name)
     blocks = [
-        _read_only(full_rows(block, name, states, {parent: parents[parent]}))
+        _read_only(full_table(block, name, states, {parent: parents[parent]}))
         for block, parent in zip(tables, parents, strict=True)
     ]
 
@@ -142,8 +143,9 @@ def _weighted_sum(table: WeightedSum, name: str, states: States, parents: Parent
 
     shares = weights / weights.max()
     shares = np.repeat(shares / shares.sum(), [len(block) for block in blocks])
-    rows = normalised(np.concatenate(blocks), name, given) * shares[:, None]
-    return WeightedSum(tuple(blocks), weights), WEIGHTED_SUM, _read_only(rows)
+    rows = np.concatenate(blocks)
+    normalise(rows, name, given)
+    return WeightedSum(tuple(blocks), weights), WEIGHTED_SUM, _read_only(rows * shares[:, None])
 
 
 def _noisy_or(table: NoisyOr, name: str, states: States, parents: Parents) -> Checked:
