@@ -65,7 +65,7 @@ def test_several_threads_may_share_one_cognit(rng, attention):
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="Needs fork.")
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.*fork.*")
 def test_a_forked_child_can_encode_after_its_parent_has(problem):
     expected = sparse_encode(*problem, 0.1, n_jobs=2)
     with multiprocessing.get_context("fork").Pool(1) as pool:

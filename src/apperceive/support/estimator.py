@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -31,6 +32,14 @@ class Model(BaseEstimator):
         if isinstance(parameters.get("random_state"), np.random.Generator | np.random.RandomState):
             parameters["random_state"] = None
         return {"parameters": parameters, "fitted": {n: getattr(self, n) for n in self.fitted}}
+
+    def _essence(self) -> object:
+        """Return what a task's key is made from, which leaves out all that is derived or cached."""
+        try:
+            check_is_fitted(self)
+        except NotFittedError:
+            return self
+        return self.kind, self._state()
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:

@@ -111,7 +111,6 @@ class Runner:
         self.failures: list[Failure] = []
         self._cluster: Any = None
         self._stack = ExitStack()
-        self._digests: Digests = {}
 
     def __enter__(self) -> Self:
         if self.scheduler is not None:
@@ -125,9 +124,8 @@ class Runner:
 
     def run(self, tasks: Sequence[Task], label: str = "Working") -> list[Any]:
         """Return each task's result, or a `Failure`, in order. Equal tasks are run once."""
-        digests = dict(self._digests)
-        alone = len(tasks) == 1 and not self.store and self.scheduler is None
-        keys = ["alone"] if alone else [_key(task, digests) for task in tasks]
+        digests: Digests = {}
+        keys = [_key(task, digests) for task in tasks]
         wanted = dict(zip(keys, tasks, strict=True))
         results = self.store.find(wanted) if self.store else {}
         self.n_resumed += len(results)
@@ -143,8 +141,6 @@ class Runner:
                 elif self.store and _key(wanted[key], digests) == key:  # No file changed meanwhile.
                     self.store.keep(key, result, wanted[key].writes)
                 advance()
-        # A model that later tasks take is known by its task: a reloaded one may hash otherwise.
-        self._digests |= {id(r): (key, r) for key, r in results.items() if hasattr(r, "fit")}
         return [results[key] for key in keys]
 
     def _despite_crashes(self, tasks: Mapping[str, Task]) -> Iterator[tuple[str, Any]]:
@@ -204,7 +200,8 @@ def _key(task: Task, digests: Digests) -> str:
     """Return a digest of all that a result depends on. Shared arguments are hashed once."""
     for value in task.arguments.values():
         if id(value) not in digests:
-            digests[id(value)] = joblib.hash(value, "sha1"), value
+            essence = value._essence() if hasattr(value, "_essence") else value
+            digests[id(value)] = joblib.hash(essence, "sha1"), value
     arguments = {name: digests[id(value)][0] for name, value in task.arguments.items()}
     code = task.function.__code__
     source = stamps([Path(code.co_filename)]), code.co_qualname, code.co_firstlineno
