@@ -111,12 +111,25 @@ for name in sys.argv[1:]:
         [sys.executable, "-c", script, *names], capture_output=True, text=True, check=False
     )
     answer, *messages = result.stdout.splitlines()
-    assert (answer, result.stderr) == ("42", "")
+    assert answer == "42"
+    assert [line[:9] for line in result.stderr.splitlines()] == ["Compiling"]
     assert [message.partition(":")[0] for message in messages] == [
         f"Cannot write {name}" for name in names
     ]
     assert {path.read_text() for path in tmp_path.glob("out.*")} == {"old"}
     assert not list(tmp_path.glob(".*"))
+
+
+def test_the_first_use_says_once_that_it_compiles_and_the_second_says_nothing():
+    Path("script.py").write_text(
+        "from apperceive.support.jit import kernel\n@kernel\ndef twice(x): return 2 * x\n"
+        "twice(1), twice(1.0)\n"
+    )
+    first, second = (
+        subprocess.run([sys.executable, "script.py"], capture_output=True, check=True).stderr
+        for _ in range(2)
+    )
+    assert (first.count(b"Compiling for this machine"), second) == (1, b"")
 
 
 @pytest.fixture(params=["denoise", "smooth", "detect", "infer", "perceive"])

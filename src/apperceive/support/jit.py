@@ -5,7 +5,9 @@ lets Numba drop reference counting, whose atomic operations stall threads that s
 """
 
 import inspect
+import logging
 import math
+import multiprocessing
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +16,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
@@ -34,6 +37,27 @@ class _Cache(FunctionCache):
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):
             super().save_overload(*arguments)
+
+
+class _Notice(event.Listener):
+    """Says once why the first use is slow. Of a pool of processes, only the first speaks."""
+
+    said = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if self.said or not hasattr(compilation.data["dispatcher"].py_func, "source_stamp"):
+            return
+        self.said = True
+        if multiprocessing.current_process().name.endswith(("MainProcess", "-1")):
+            logging.getLogger("apperceive").warning(
+                "Compiling for this machine. This takes some seconds, on first use only."
+            )
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def _stamped(function: Function) -> Function:

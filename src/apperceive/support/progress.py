@@ -4,27 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from numba.core import event
 from rich.console import Console
-from rich.progress import Progress, TaskID
+from rich.progress import Progress
 
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
-
-
-class _CompileNotice(event.Listener):
-    """Says why the first use is slow. Numba compiles under a lock, so events nest."""
-
-    def __init__(self, display: Progress) -> None:
-        self.display = display
-        self.tasks: list[TaskID] = []
-
-    def on_start(self, _: event.Event) -> None:
-        label = "Compiling for this machine (first use only)"
-        self.tasks.append(self.display.add_task(label, total=None, visible=not self.tasks))
-
-    def on_end(self, _: event.Event) -> None:
-        if self.tasks:  # Ctrl-C can come before the start was noted.
-            self.display.remove_task(self.tasks.pop())
 
 
 @contextmanager
@@ -34,7 +17,7 @@ def show_progress() -> Iterator[None]:
     display = Progress(console=console, transient=True, disable=not console.is_terminal)
     token = _display.set(display)
     try:
-        with display, event.install_listener("numba:compile", _CompileNotice(display)):
+        with display:
             yield
     finally:
         _display.reset(token)
