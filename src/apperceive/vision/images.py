@@ -99,6 +99,16 @@ def frame_shape(frame: int | Sequence[int]) -> tuple[int, int]:
     return height, width
 
 
+def as_centre(centre: ArrayLike | None, shape: tuple[int, ...]) -> tuple[float, float]:
+    """Return a place (x, y) in or near a frame of `shape`, by default its middle."""
+    if centre is None:
+        return (shape[1] - 1) / 2, (shape[0] - 1) / 2
+    place = as_numbers(centre, "centre", shapes={1: "(2,)"})
+    if len(place) != 2 or place.dtype.kind == "c" or abs(place).max() > 100 * max(shape):
+        raise ValueError(f"centre must be (x, y), in or near the frame; got {centre!r}.")
+    return float(place[0]), float(place[1])
+
+
 def resize(image: Grey, shape: tuple[int, int], box: tuple[float, ...] | None = None) -> Grey:
     """Resample `image`, or its `box` (left, top, right, bottom), to (height, width)."""
     resized = Image.fromarray(image).resize(shape[::-1], Image.Resampling.HAMMING, box)  # type: ignore[arg-type]

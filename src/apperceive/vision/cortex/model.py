@@ -21,7 +21,14 @@ from apperceive.vision.cortex.percept import Percept
 from apperceive.vision.cortex.priors import ClassPrior, PlacePrior, make_prior
 from apperceive.vision.cortex.scene import Scene
 from apperceive.vision.cortex.stream import CortexStream
-from apperceive.vision.images import ImageLike, as_batch, as_labels, frame_shape, read_image
+from apperceive.vision.images import (
+    ImageLike,
+    as_batch,
+    as_centre,
+    as_labels,
+    frame_shape,
+    read_image,
+)
 
 
 class Cortex(ClassifierMixin, Model):
@@ -129,14 +136,8 @@ class Cortex(ClassifierMixin, Model):
         size = 0.6 * min(height, width) if size is None else check_positive(size, "size")
         if size > 100 * max(height, width):
             raise ValueError(f"size must be at most 100 times the frame; got {size:g}.")
-        place = as_numbers(
-            ((width - 1) / 2, (height - 1) / 2) if centre is None else centre,
-            "centre",
-            shapes={1: "(2,)"},
-        )
-        if len(place) != 2 or abs(place).max() > 100 * max(height, width):
-            raise ValueError(f"centre must be (x, y), in or near the frame; got {centre!r}.")
-        t, angle = complex(*place), float(as_numbers(angle, "angle", shapes={0: "()"}))
+        t = complex(*as_centre(centre, (height, width)))
+        angle = float(as_numbers(angle, "angle", shapes={0: "()"}))
         template = int(np.argmax(library.templates.example == examples[example]))
         found = unseen(
             library, template, size * np.exp(-1j * math.radians(angle)), t, certain.astype(float)

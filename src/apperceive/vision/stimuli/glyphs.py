@@ -5,9 +5,8 @@ from functools import cache
 from importlib import resources
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont
 
-from apperceive.vision.figure import crop
 from apperceive.vision.images import Grey
 
 _SIDE = 320  # Pixels across a shape as it is drawn, before it is placed.
@@ -52,7 +51,7 @@ def drawn(name: str) -> Grey:
     else:
         font = ImageFont.truetype(str(resources.files("fontawesomefree") / _FONT), _SIDE)
         pen.text((start, start), chr(_CODE_POINTS[name]), 255, font)
-    inked = ImageOps.expand(canvas.crop(canvas.getbbox()), 1)
-    figure = crop(np.divide(np.asarray(inked), 255, dtype=np.float32))
+    solid = canvas.point(lambda level: level * (level > 255 / 4)).getbbox()
+    figure = np.divide(np.asarray(canvas.crop(solid)), 255, dtype=np.float32)
     figure.flags.writeable = False
     return figure

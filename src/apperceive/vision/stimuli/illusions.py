@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.support.checks import Floats, as_numbers, check_choice, check_positive
-from apperceive.vision.images import Grey, frame_shape
+from apperceive.vision.images import Grey, as_centre, frame_shape
 from apperceive.vision.stimuli import scenes
 from apperceive.vision.stimuli.scenes import Frame, Point
 
@@ -68,7 +68,7 @@ def kanizsa(
         figure = _OUTLINES[check_choice(figure, "figure", _OUTLINES)]
     outline = as_numbers(figure, "figure", shapes={2: "(n_corners, 2)"}) @ [1, 1j]
     shape = frame_shape(frame)
-    origin = complex(*(scenes.middle(shape) if centre is None else centre))
+    origin = complex(*as_centre(centre, shape))
     corners = origin + check_positive(size, "size") * outline * np.exp(-1j * np.radians(tilt))
     sides = np.roll(corners, -1) - corners
     along, radius = sides / abs(sides), support * abs(sides).min() / 2

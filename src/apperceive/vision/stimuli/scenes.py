@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from apperceive.support.checks import Seed, as_generator, as_numbers, check_count, check_positive
 from apperceive.vision.figure import crop, fit_within
-from apperceive.vision.images import Grey, ImageLike, frame_shape, read_image
+from apperceive.vision.images import Grey, ImageLike, as_centre, frame_shape, read_image
 from apperceive.vision.stimuli.glyphs import SHAPES, drawn
 
 Frame = int | tuple[int, int]
@@ -38,25 +38,25 @@ def as_stimulus(image: ArrayLike) -> Grey:
     return array.astype(np.float32)
 
 
-def middle(shape: tuple[int, ...]) -> Point:
-    """Return the (x, y) of a frame's centre."""
-    return (shape[1] - 1) / 2, (shape[0] - 1) / 2
-
-
 def _paint(
     figure: Grey, size: float, frame: Frame, centre: Point | None, angle: float, mirror: bool
 ) -> Grey:
     """Draw cropped ink in a pose, on a grid twice as fine, and average that down."""
     height, width = frame_shape(frame)
-    x, y = middle((height, width)) if centre is None else centre
+    x, y = as_centre(centre, (height, width))
     figure = np.pad(fit_within(figure, 2 * check_positive(size, "size")), 1)
     zoom = (max(figure.shape) - 2) / (2 * size)
     cos, sin = zoom * np.cos(np.radians(angle)), zoom * np.sin(np.radians(angle))
     matrix = np.array([[cos, sin], [-sin, cos]]) * [[1], [-1 if mirror else 1]]
-    offset = middle(figure.shape)[::-1] - matrix @ [2 * y + 0.5, 2 * x + 0.5]
-    fine = ndimage.affine_transform(figure, matrix, offset, (2 * height, 2 * width), order=1)
-    ink = (fine[::2, ::2] + fine[::2, 1::2] + fine[1::2, ::2] + fine[1::2, 1::2]) / 4
-    return 1 - abs(ink).clip(0, 1)
+    reach = abs(matrix).T @ figure.shape / (4 * zoom**2) + 1  # Only these pixels can be inked.
+    low, high = (np.clip((y, x) + side * reach, 0, (height, width)).astype(int) for side in (-1, 1))
+    offset = (np.array(figure.shape) - 1) / 2 - matrix @ (2 * ((y, x) - low) + 0.5)
+    image = np.ones((height, width), np.float32)
+    if (high > low).all():
+        fine = ndimage.affine_transform(figure, matrix, offset, tuple(2 * (high - low)), order=1)
+        ink = (fine[::2, ::2] + fine[::2, 1::2] + fine[1::2, ::2] + fine[1::2, 1::2]) / 4
+        image[low[0] : high[0], low[1] : high[1]] -= abs(ink).clip(0, 1)
+    return image
 
 
 def place(
