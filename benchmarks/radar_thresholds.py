@@ -12,7 +12,7 @@ import numpy as np
 
 from apperceive.radar import evidence, significance
 from apperceive.radar.engine import PERIOD, Engine
-from apperceive.radar.framing import Average
+from apperceive.radar.framing import HOPS_PER_STEP, Average
 from apperceive.radar.seas import white_noise
 from apperceive.radar.significance import FRAMES, LEVELS, MEMORIES
 
@@ -29,7 +29,7 @@ def noise_evidence(frame):
     moving, steady = [], []
     # Inside the clutter's band the margin over the receiver's noise counts for nothing.
     with patch.object(evidence, "NOISE_MARGIN", 0.0):
-        engine = Engine(white_noise((n_bins, period), rng).T, frame, None)
+        engine = Engine(white_noise((n_bins, period), rng).T, frame, frame / 0.256, None)
         for _ in range(n_periods):
             for part in engine.run(white_noise((n_bins, period), rng).T):
                 moving.append(part.moving)
@@ -55,7 +55,7 @@ def main(frames=FRAMES):
     for frame in frames:
         entry = table[str(frame)] = {}
         for kind, values in zip(("moving", "steady"), noise_evidence(frame), strict=True):
-            stride = evidence.HOPS_PER_STEP if kind == "steady" else 1
+            stride = HOPS_PER_STEP if kind == "steady" else 1
             usual = table[str(USUAL_FRAME)][kind] if frame > USUAL_FRAME else [None] * len(MEMORIES)
             entry[kind] = [
                 quantiles(values, memory / stride, row)

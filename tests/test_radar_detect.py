@@ -9,23 +9,31 @@ from radar_inputs import as_counts, float_at, sea
 from apperceive.radar import (
     METHODS,
     SEAS,
+    BayesDetector,
     DetectionStream,
     Detector,
     Scores,
     Sea,
     Target,
+    correct,
     detect,
     read_recording,
     simulate,
 )
+from apperceive.radar.seas import gaussian_line, white_noise
 
 TIMES = np.arange(30_000) / 1000
 SCENE = sea("moderate", float_at(1), n_bins=3)
 CLUTTER = SCENE.samples[:, 0]
+CAUSAL = BayesDetector(causal=True)
 
 
 def share(iq, prf=None, **settings):
     return detect(iq, prf, 1e-2, **settings).detected.mean(axis=0)
+
+
+def glassy(width, wander, cnr_db=25):
+    return Sea(cnr_db, 12, 15, width, wander, spike_rate=0)
 
 
 def tone(hertz, amplitude=1.0):
@@ -61,16 +69,32 @@ def test_false_alarms_come_at_the_rate_asked_for(kind):
     assert 0.005 < np.mean(scores > 2) < 0.02
 
 
-def test_a_very_narrow_sea_is_known_by_its_being_in_every_bin():
-    glassy = Sea(30, 20, -15, width=2.5, wander=0, spike_rate=0)
-    x = sea(glassy, duration=60, n_bins=6).samples
-    assert share(x, 1000).mean() < 0.04 < 0.2 < np.mean([share(one, 1000) for one in x.T])
+@pytest.mark.parametrize(("width", "wander"), [(1, 10), (2, 0), (2, 3), (3, 10)])
+def test_a_glassy_sea_is_not_a_target_even_in_one_bin(width, wander):
+    x = sea(glassy(width, wander), duration=60, n_bins=8, random_state=3).samples
+    assert share(x, 1000).mean() < 0.02
+    assert np.mean([share(one, 1000) for one in x.T]) < 0.02
 
 
-def test_a_glassy_sea_that_wanders_is_not_a_target_but_hides_no_strong_one():
-    glassy = Sea(30, 20, 12, width=1, wander=3, spike_rate=0)
-    flagged = share(sea(glassy, float_at(4, 10), n_bins=9))
-    assert np.delete(flagged, 4).mean() < 0.03 < 0.9 < flagged[4]
+@pytest.mark.parametrize("kind", [glassy(0.2, 3), glassy(1, 0, cnr_db=-12)])
+def test_a_sea_whose_fading_is_slow_or_unseen_is_known_by_its_being_in_every_bin(kind):
+    assert share(sea(kind, duration=60, n_bins=8)).mean() < 0.03
+
+
+@pytest.mark.parametrize("n_bins", [1, 2, 9])
+@pytest.mark.parametrize("target", [float_at(0, 10), float_at(0, -20, doppler=-100, bob=0)])
+def test_a_glassy_sea_hides_neither_a_strong_target_nor_a_faint_one_beside_it(n_bins, target):
+    found = detect(sea(glassy(1.5, 3), target, n_bins=n_bins), pfa=1e-2)
+    assert found.detected[:, 0].mean() > 0.9
+    assert found.detected[:, 1:].sum() <= 0.03 * found.detected[:, 1:].size
+    assert np.median(found.doppler[:, 0]) == pytest.approx(target.doppler, abs=8)
+
+
+@pytest.mark.parametrize(("kind", "n_bins"), [("low", 1), ("moderate", 1), ("noise", 2)])
+def test_a_target_that_fades_like_a_glassy_sea_is_known_by_what_lies_around_it(rng, kind, n_bins):
+    x = sea(kind, n_bins=n_bins).samples.copy()
+    x[:, 0] += 30 * gaussian_line(len(x), 1000, 20, 1.5, rng)
+    assert share(x, 1000)[0] > 0.95
 
 
 @pytest.mark.parametrize(("step_db", "step_hz"), [(0, 90), (4, 0)])
@@ -170,14 +194,25 @@ def test_a_reference_that_scores_high_raises_the_threshold():
     assert detect(CLUTTER, 1000, 1e-2, reference=SCENE.samples[:, 1]).threshold > 10
 
 
-def test_a_detection_ends_a_few_memories_after_its_target():
-    recording = sea("low", float_at(0, 10, end=15))
-    for memory in (0.5, 2):
-        assert 15 < detect(recording, memory=memory).tracks[0].end < 15.5 + 3 * memory
+@pytest.mark.parametrize("memory", [0.5, 2, 4])
+@pytest.mark.parametrize("bob", [0, 13])
+def test_a_track_starts_and_ends_with_its_target(memory, bob):
+    recording = sea("low", float_at(0, 5, doppler=90, bob=bob, start=10, end=20))
+    track = detect(recording, memory=memory).tracks[0]
+    assert (track.start, track.end) == pytest.approx((10, 20), abs=0.5)
+    late = detect(recording, method=BayesDetector(memory, causal=True)).tracks[0]
+    assert track.end < late.end < 20.5 + 3 * memory
+
+
+def test_a_track_goes_on_through_a_fade_but_not_through_an_absence():
+    spans = [(0, 6), (9, 14), (22, 30)]
+    found = detect(sea("low", *(float_at(0, 5, start=start, end=end) for start, end in spans)))
+    assert_allclose([(t.start, t.end) for t in found.tracks], [(0, 14), (22, 30)], atol=0.6)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_stream_gives_the_same_frames_whatever_its_chunks(found, seed):
+def test_a_stream_gives_the_same_frames_whatever_its_chunks(seed):
+    found = detect(SCENE, pfa=1e-2, method=CAUSAL)
     cuts = np.sort(np.random.default_rng(seed).integers(1, 30_000, 3 * 5**seed))
     stream = DetectionStream(1000, 1e-2, carrier=SCENE.carrier, ranges=SCENE.ranges)
     parts = [stream.push(SCENE.samples[a:b]) for a, b in pairwise([0, *cuts, 30_000, 30_000])]
@@ -190,11 +225,12 @@ def test_a_stream_gives_the_same_frames_whatever_its_chunks(found, seed):
         stream.push(SCENE.samples)
 
 
-def test_a_stream_discounts_a_calm_sea_as_detect_does():
+def test_a_stream_cuts_a_calm_sea_as_detect_does():
     x = sea(Sea(30, 20, 12, width=2, wander=4), duration=25, n_bins=6).samples
     stream = DetectionStream(1000)
     parts = [*map(stream.push, np.array_split(x, 37)), stream.finish()]
-    assert_allclose(np.vstack([part.scores for part in parts]), detect(x, 1000).scores, atol=0.01)
+    wanted = detect(x, 1000, method=CAUSAL).scores
+    assert_allclose(np.vstack([part.scores for part in parts]), wanted, atol=0.01)
 
 
 def test_a_stream_keeps_up_in_constant_memory():
@@ -262,3 +298,10 @@ def test_the_ipix_targets_are_found_and_its_clutter_is_not(recordings):
         flagged.append(clutter)
     assert np.mean(flagged) < 0.02
     assert max(flagged) < 0.05
+
+
+@pytest.mark.parametrize("number", [30, 40])
+def test_the_ipix_float_without_its_sea_is_not_taken_for_a_glassy_one(recordings, rng, number):
+    x = correct(read_recording(recordings / "ipix" / f"f{number}_hh_bin07.npy"))[:, 0]
+    line = np.fft.ifft(np.fft.fft(x) * (abs(np.fft.fftfreq(len(x), 1e-3)) < 35))
+    assert share(line / line.std() + 0.1 * white_noise(x.shape, rng), 1000) > 0.97

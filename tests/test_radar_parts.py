@@ -1,5 +1,7 @@
 """The simulator, the correction and the kernels, each against an independent route."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -20,6 +22,7 @@ from apperceive.radar import (
 from apperceive.radar.chirps import CHIRPS, dechirped_power
 from apperceive.radar.evidence import MOVING, MOVING_LIKELIHOOD, STEADY_LIKELIHOOD
 from apperceive.radar.framing import frames_of, hann
+from apperceive.radar.hindsight import likeliest_presence
 from apperceive.radar.seas import white_noise
 
 
@@ -112,6 +115,13 @@ def test_the_line_filter_is_the_forward_algorithm(rng, likelihood):
         ratios, ratios[:, :, 0] ** 0, ignored
     )
     assert_allclose(evidence[0], wanted, atol=2e-3)
+
+
+def test_the_likeliest_presence_is_the_best_of_all_paths(rng):
+    gains, paths = rng.normal(size=(50, 10)), np.array(list(product([0, 1], repeat=10)))
+    costs = 0.8 * abs(np.diff(paths)).sum(axis=1) + 0.3 * (paths[:, 0] + paths[:, -1])
+    best = paths[(gains @ paths.T - costs).argmax(axis=1)]
+    assert_array_equal(likeliest_presence(gains, 0.8, 0.3), best)
 
 
 def test_the_anmf_is_its_formula():

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from apperceive.radar.calm import CalmSeaDiscount
 from apperceive.radar.detector import MEMORY, Detector, Scores
 from apperceive.radar.engine import LEAST_STEPS, PERIOD, Engine
-from apperceive.radar.evidence import HOPS_PER_STEP, Evidence
-from apperceive.radar.framing import Backlog, frame_length, hann
+from apperceive.radar.evidence import Evidence
+from apperceive.radar.framing import HOPS_PER_STEP, Backlog, frame_length, hann
+from apperceive.radar.hindsight import Hindsight, look_back
 from apperceive.radar.interference import reference_tones
 from apperceive.radar.recording import Recording, check_length
 from apperceive.radar.significance import MEMORIES, Significance
@@ -38,11 +38,15 @@ class BayesDetector(Detector):
         The time constant, in seconds, over which evidence is averaged.
     n_jobs : int, optional
         Threads; all cores by default.
+    causal : bool
+        Score each frame from its past alone, as `DetectionStream` does. By default later pulses
+        count too, so that a detection starts and ends with its target.
     """
 
     name = "bayes"
     memory: float = MEMORY
     n_jobs: int | None = None
+    causal: bool = False
 
     def score(self, recording: Recording, reference: Recording | None = None) -> Scores:
         """Score a recording. Lasting lines in `reference` are ignored."""
@@ -78,11 +82,12 @@ class BayesDetector(Detector):
             for span in spans:
                 parts.append(scorer.push(recording.samples[span]))
                 advance()
-        return Scores.join([*parts, scorer.finish()]), scorer
+        scores = Scores.join([*parts, scorer.finish()])
+        return scores if self.causal else scorer.revise(scores), scorer
 
 
 class Scorer:
-    """Scores pulses as they come, in constant memory. The result does not depend on the chunks."""
+    """Scores pulses as they come, whatever the chunks; for a causal detector in constant memory."""
 
     def __init__(
         self, detector: BayesDetector, prf: float, frame: int, n_bins: int, tones: Array | bool
@@ -92,14 +97,16 @@ class Scorer:
         if hops > MEMORIES[-1]:
             longest = MEMORIES[-1] * self.hop / prf
             raise ValueError(f"memory must be at most {longest:.3g} s; got {detector.memory}.")
-        self.moving = Significance("moving", n_bins, frame, max(hops, 1), 1)
-        self.steady = Significance("steady", n_bins, frame, max(hops, 1), HOPS_PER_STEP)
-        self.discount = CalmSeaDiscount(frame)
-        self.start: Callable[[Array], Engine] = lambda x: Engine(x, frame, detector.n_jobs, tones)
+        self.moving = Significance("moving", frame, max(hops, 1), 1)
+        self.steady = Significance("steady", frame, max(hops, 1), HOPS_PER_STEP)
+        self.start: Callable[[Array], Engine] = lambda x: Engine(
+            x, frame, prf, detector.n_jobs, tones
+        )
         self.engine: Engine | None = None
         self.waiting: Array = np.empty((0, n_bins), np.complex64)
         self.pulses = Backlog(n_bins, np.complex64)
         self.steady_scores, self.steady_doppler = Backlog(n_bins, float), Backlog(n_bins, float)
+        self.history: list[tuple[Floats, Floats]] | None = None if detector.causal else []
         self.n_pulses = self.n_frames = 0
 
     def push(self, samples: Array) -> Scores:
@@ -113,6 +120,20 @@ class Scorer:
         self.engine = self.engine or self.start(self.waiting)
         n_missing = -len(self.waiting) % self.step + 2 * self.step
         return self._advance(np.full((n_missing, self.waiting.shape[1]), np.nan, np.complex64))
+
+    def revise(self, scores: Scores) -> Scores:
+        """Return all the frames of a finished stream, as they look in hindsight."""
+        fast, slow = map(np.hstack, zip(*self.history or (), strict=True))
+        moving = look_back(fast, self.moving)
+        # Long frame j is centred on frame 4j - 1, and now stands for those on both sides of it.
+        nearest = (np.arange(fast.shape[1]) + 2) // HOPS_PER_STEP
+        steady = Hindsight(*(part[:, nearest] for part in look_back(slow, self.steady, blur=1)))
+        revised = np.where(
+            moving.has_line | steady.has_line,
+            np.maximum(*_priced(moving.with_line, steady.with_line)),
+            np.maximum(*_priced(moving.without_line, steady.without_line)),
+        )
+        return replace(scores, scores=revised.T, prompt=scores.scores)
 
     def lasting_lines(self) -> Array:
         """Return the cells in which the pulses so far have held a lasting line."""
@@ -132,43 +153,46 @@ class Scorer:
         return Scores.join(parts)
 
     def _combine(self, evidence: Evidence) -> Scores:
-        """Give each frame the greater of the two filters' scores, less the price of two tries."""
+        """Give each frame the greater of the two filters' scores, and that filter's Doppler."""
         skip = int(not len(self.pulses))  # Frame k is centred on hop k + 1.
         self.steady_scores.add(self.steady(evidence.steady).repeat(HOPS_PER_STEP, 1)[:, skip:])
         self.steady_doppler.add(evidence.steady_doppler.repeat(HOPS_PER_STEP, 1)[:, skip:])
         self.pulses.add(evidence.corrected)
         count = min(evidence.moving.shape[1], self.n_pulses // self.hop - 1 - self.n_frames)
-        moving = self.moving(evidence.moving[:, :count]) + math.log10(1 - _STEADY_SHARE)
-        steady = self.steady_scores.take(count) + math.log10(_STEADY_SHARE)
-        scores = np.maximum(np.maximum(moving, steady), 0)
+        if self.history is not None:
+            self.history.append((evidence.moving[:, :count], evidence.steady))
+        moving = self.moving(evidence.moving[:, :count])
+        moving, steady = _priced(moving, self.steady_scores.take(count))
+        scores = np.maximum(moving, steady)
         is_steady = (steady > moving) & ((moving < _CLEAR) | (steady > 2 * moving))
         cycles = np.where(
             is_steady, self.steady_doppler.take(count), evidence.moving_doppler[:, :count]
         )
-        power, echo = np.zeros((2, *scores.shape))
+        power = np.zeros(scores.shape)
         pulses = np.ascontiguousarray(self.pulses.take(count * self.hop, self.hop))
-        _line_power(pulses, self.window, cycles, scores, power, echo)
-        scores = self.discount(scores, cycles, power, echo)
+        _line_power(pulses, self.window, cycles, scores, power)
         times = (self.n_frames + 1 + np.arange(count)) * self.hop / self.prf
         self.n_frames += count
         return Scores(times, scores.T, cycles.T * self.prf, power.T)
 
 
+def _priced(moving: Floats, steady: Floats) -> tuple[Floats, Floats]:
+    """Return the two filters' scores less the price of two tries, the first no lower than 0."""
+    return np.maximum(moving + math.log10(1 - _STEADY_SHARE), 0), steady + math.log10(_STEADY_SHARE)
+
+
 @kernel
 def _line_power(
-    pulses: Array, window: Array, cycles: Floats, scores: Floats, power: Floats, echo: Floats
+    pulses: Array, window: Array, cycles: Floats, scores: Floats, power: Floats
 ) -> None:
-    """Find the power at each frame's Doppler, and what it would be if it were the whole echo."""
+    """Find the power at each frame's Doppler."""
     for index in range(len(pulses)):
         for frame in range(cycles.shape[1]):
             if scores[index, frame] > 1:  # The rest will not be in any track.
                 angle = -2 * np.pi * cycles[index, frame]
                 turn, phase, total = complex(np.cos(angle), np.sin(angle)), 1 + 0j, 0j
                 x = pulses[index, frame * len(window) // 2 :]
-                energy = 0.0
                 for t in range(len(window)):
-                    energy += window[t] * squared(x[t])
                     total += window[t] * x[t] * phase
                     phase *= turn
                 power[index, frame] = squared(total)
-                echo[index, frame] = energy * len(window) / 2

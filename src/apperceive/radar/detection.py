@@ -110,9 +110,9 @@ def as_detector(
 class DetectionStream:
     """The default detector, fed a chunk at a time, in constant memory.
 
-    The frames are those of `detect`, whatever the chunks. The first come once 32 frames' worth of
-    pulses (8.2 s at X band) have been learnt from, and later ones 1 to 1.4 s after their time.
-    The parameters are those of `detect`, and `ranges` gives each bin's metres.
+    The frames are those of `BayesDetector(causal=True)`, whatever the chunks. The first come once
+    32 frames' worth of pulses (8.2 s at X band) have been learnt from, and later ones 1 to 1.4 s
+    after their time. The parameters are those of `detect`, and `ranges` gives each bin's metres.
     """
 
     def __init__(
@@ -128,7 +128,7 @@ class DetectionStream:
     ) -> None:
         check_carrier(carrier)
         self._prf, self._carrier, self._ranges = check_positive(prf, "prf"), carrier, ranges
-        self._detector = BayesDetector(memory, n_jobs)
+        self._detector = BayesDetector(memory, n_jobs, causal=True)
         self._reference = as_reference(reference, prf, carrier)
         self.threshold = self._detector.threshold(check_pfa(pfa), reference=self._reference)
         self._state: tuple[Scorer, Tracker] | None = None

@@ -31,6 +31,8 @@ class Scores:
         The power at that Doppler, which places a target between the bins that it spills into.
     delay : float
         The most seconds after a frame's time that its score needs pulses from.
+    prompt : ndarray of shape (n_frames, n_bins) or None
+        The scores as they stood after that delay, if later pulses have revised them.
     """
 
     times: Floats
@@ -38,6 +40,7 @@ class Scores:
     doppler: Floats
     power: Floats | None = None
     delay: float = 0.0
+    prompt: Floats | None = None
 
     @classmethod
     def join(cls, parts: Sequence["Scores"]) -> "Scores":

@@ -6,8 +6,9 @@ from dataclasses import fields
 
 import numpy as np
 
+from apperceive.radar.calm import sea_depths
 from apperceive.radar.correction import measure_imbalance
-from apperceive.radar.evidence import BinGroup, Evidence
+from apperceive.radar.evidence import Background, BinGroup, Evidence
 from apperceive.radar.interference import receiver_tones, spread
 from apperceive.radar.whitening import shared_lines
 from apperceive.support.checks import Array
@@ -25,7 +26,12 @@ class Engine:
     """
 
     def __init__(
-        self, first: Array, frame: int, n_jobs: int | None, known_tones: Array | bool = False
+        self,
+        first: Array,
+        frame: int,
+        prf: float,
+        n_jobs: int | None,
+        known_tones: Array | bool = False,
     ) -> None:
         self.step, self.n_jobs, self.known_tones = 2 * frame, n_jobs, known_tones
         self.n_steps = 0
@@ -36,7 +42,7 @@ class Engine:
         power = measure_imbalance(first).power.max()
         scale = 2.0 ** -round(math.log2(power) / 2) if power else 1.0
         self.groups = parallel_map(
-            lambda bins: BinGroup(first[:, bins].T, frame, scale), self.bins, n_jobs
+            lambda bins: BinGroup(first[:, bins].T, frame, prf, scale), self.bins, n_jobs
         )
         self._compare_bins()
 
@@ -53,9 +59,7 @@ class Engine:
 
     def _advance(self, pulses: Array) -> Evidence:
         def advance(index: int) -> Evidence:
-            bins = self.bins[index]
-            ignored = (self.ignored[0][bins], self.ignored[1][bins])
-            return self.groups[index].advance(pulses[:, bins].T, ignored, self.shared)
+            return self.groups[index].advance(pulses[:, self.bins[index]].T, self.known[index])
 
         parts = parallel_map(advance, range(len(self.groups)), self.n_jobs)
         names = [field.name for field in fields(Evidence)]
@@ -63,6 +67,9 @@ class Engine:
 
     def _compare_bins(self) -> None:
         means = np.concatenate([group.tones.close_period() for group in self.groups], axis=1)
-        self.shared = shared_lines(np.vstack([group.whitener.sea.level for group in self.groups]))
+        echoes = np.hstack([group.echoes.means.close_period() for group in self.groups])
+        shared = shared_lines(np.vstack([group.whitener.sea.level for group in self.groups]))
         self.mean_contrasts = means[0]
-        self.ignored = spread(receiver_tones(*means) | self.known_tones, means[0])
+        tones = spread(receiver_tones(*means) | self.known_tones, means[0])
+        each = (*tones, sea_depths(echoes))
+        self.known = [Background(*(part[bins] for part in each), shared) for bins in self.bins]

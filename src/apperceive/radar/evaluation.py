@@ -64,6 +64,7 @@ class _Trial:
     name: str
     times: Floats
     scores: Floats
+    prompt: Floats  # The scores as they stood after the delay.
     labels: Array
     delay: float
     threshold: float = np.nan
@@ -158,8 +159,9 @@ def _run(
     threshold = np.nan if own_pfa is None else detector.threshold(own_pfa, found, blind)
     settling = _SETTLING * max(detector.memory, MEMORY)
     labels = label_frames(rows, found.times, recording.n_bins, settling)
-    scores = found.scores[:, np.argsort(order)]
-    return _Trial(recording.name, found.times, scores, labels, found.delay, threshold)
+    prompt = found.scores if found.prompt is None else found.prompt
+    scores, prompt = (each[:, np.argsort(order)] for each in (found.scores, prompt))
+    return _Trial(recording.name, found.times, scores, prompt, labels, found.delay, threshold)
 
 
 def _split_in_time(trial: _Trial, pfa: float, gap: float) -> _Trial:
@@ -202,7 +204,7 @@ def _measure(
         length = max(int(np.searchsorted(trial.times, trial.times[0] + block)), 1)
         sums.append([metrics.block_sums(*pair, length) for pair in counts])
         margins.append([scores[kind] - trial.threshold for kind in kinds])
-        firsts = metrics.first_detections(detected, trial.labels, trial.times)
+        firsts = metrics.first_detections(trial.prompt > trial.threshold, trial.labels, trial.times)
         waits += [wait + trial.delay for wait in firsts]
     hits, alarms, errors = (
         metrics.bootstrap(np.concatenate(kind), rng) for kind in zip(*sums, strict=True)

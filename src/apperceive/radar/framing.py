@@ -1,4 +1,7 @@
-"""Frames of pulses, and the buffers and averages that carry a stream from chunk to chunk."""
+"""Frames of pulses, and the buffers and averages that carry a stream from chunk to chunk.
+
+A frame is n pulses and a hop half of that. A step is four hops, and a long frame two steps.
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,7 +12,9 @@ from apperceive.support.checks import Array, Floats
 from apperceive.support.jit import kernel
 
 SHORTEST_FRAME, LONGEST_FRAME = 32, 65_536  # pulses
+HOPS_PER_STEP = 4
 _FRAME_TIME, _LONGEST_TIME = 0.256, 1.2  # seconds
+_PERIOD_WEIGHT = 0.3  # Of the latest period.
 
 
 def frame_length(prf: float, carrier: float | None) -> int:
@@ -69,6 +74,28 @@ class Average:
         averages = np.array(values, float, order="C")
         _average(averages.reshape(*values.shape[:2], self.level.shape[1]), self.weight, self.level)
         return averages
+
+
+class PeriodMean:
+    """Means over time, in which earlier periods fade."""
+
+    def __init__(self) -> None:
+        self.sums: Array | float = 0.0
+        self.count = self.n_periods = 0
+        self.means: Array = np.zeros(())
+
+    def add(self, *values: Array) -> None:
+        """Note some arrays of one shape, whose axis 0 is the bin and axis 1 is time."""
+        self.sums += np.array([each.sum(axis=1) for each in values])
+        self.count += values[0].shape[1]
+
+    def close_period(self) -> Array:
+        """Return the means of the arrays so far, along a new first axis."""
+        self.n_periods += 1
+        weight = max(1 / self.n_periods, _PERIOD_WEIGHT)
+        self.means = (self.means + weight * (self.sums / self.count - self.means)).astype("f")
+        self.sums, self.count = 0.0, 0
+        return self.means
 
 
 @kernel

@@ -9,32 +9,9 @@ from scipy.ndimage import maximum_filter1d
 
 from apperceive.support.checks import Array
 
-_CEILING, _LASTING = 6.0, 2.2  # Contrasts, once cut at the ceiling, average about 1.15 in noise.
+CEILING, _LASTING = 6.0, 2.2  # Contrasts, once cut at the ceiling, average about 1.15 in noise.
 _LOUD = 2.8  # Fainter tones do not show in ordinary frames.
 _TWIN, _SHARED = 0.25, 0.7  # The least power, as a share of the tone's.
-_WEIGHT = 0.3  # Of the latest period.
-
-
-class ToneWatch:
-    """How steadily, and how strongly, each cell of the long frames has held a line."""
-
-    def __init__(self) -> None:
-        self.sums: Array | float = 0.0
-        self.n_steps = self.n_periods = 0
-        self.means: Array = np.zeros(())
-
-    def add(self, contrasts: Array, power: Array) -> None:
-        """Note (n_bins, n_steps, n_cells) long frames."""
-        self.sums += np.array([np.minimum(contrasts, _CEILING).sum(axis=1), power.sum(axis=1)])
-        self.n_steps += power.shape[1]
-
-    def close_period(self) -> Array:
-        """Return the mean contrast and the mean power so far, as (2, n_bins, n_cells)."""
-        self.n_periods += 1
-        weight = max(1 / self.n_periods, _WEIGHT)
-        self.means = (self.means + weight * (self.sums / self.n_steps - self.means)).astype("f")
-        self.sums, self.n_steps = 0.0, 0
-        return self.means
 
 
 def receiver_tones(contrasts: Array, power: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apperceive.radar.spectra import MARGIN, work_space, wrap
+from apperceive.radar.spectra import MARGIN, work_space, wrap, wrapped
 from apperceive.support.checks import Array, Floats, for_kernel
 from apperceive.support.jit import kernel, routine
 
@@ -90,7 +90,7 @@ class LineFilter:
             places,
             work,
         )
-        return evidence, (places / n_cells + 0.5) % 1 - 0.5
+        return evidence, wrapped(places / n_cells)
 
 
 def _gaussian_rows(deviations: Floats) -> Array:

@@ -6,6 +6,7 @@ filters, the whitening or the contrasts.
 """
 
 import json
+from copy import copy
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -46,30 +47,53 @@ def noise_quantiles(kind: str, frame: int, memory: float) -> Floats:
 class Significance:
     """Averages the evidence of the "moving" or "steady" filter, which comes every `stride` hops."""
 
-    def __init__(self, kind: str, n_bins: int, frame: int, memory: float, stride: int) -> None:
-        self.quantiles = noise_quantiles(kind, frame, memory)
-        self.opening = int(min(_OPENING * memory, _LONGEST_OPENING) / stride)
-        self.rate, self.means = stride / memory, np.full(n_bins, self.quantiles[1])
-        self.ample = self.quantiles[1] + _AMPLE * (self.quantiles[-1] - self.quantiles[1])
+    def __init__(self, kind: str, frame: int, hops: float, stride: int) -> None:
+        self.quantiles, self.memory = noise_quantiles(kind, frame, hops), hops / stride
+        self.opening = int(min(_OPENING * hops, _LONGEST_OPENING) / stride)
+        self.median = self.quantiles[1]
+        self.ample = self.median + _AMPLE * (self.quantiles[-1] - self.median)
+        self.latest: Floats | None = None
 
     def __call__(self, evidence: Floats) -> Floats:
-        """Return the significance after each new entry. Beyond the table the tail is linear.
+        """Return the score after each new entry of a stream of (n_bins, n) evidence.
 
         The opening entries have too little past, and are judged together.
         """
-        mean, (before, last) = evidence.copy(), self.quantiles[-2:]
-        _remember(mean, self.rate, self.ample, self.means)
-        opening, self.opening = mean[:, : self.opening], 0
-        opening[:] = opening[:, -1:]
-        beyond = np.maximum(mean - last, 0) * (LEVELS[-1] - LEVELS[-2]) / (last - before)
-        return np.interp(mean, self.quantiles, LEVELS) + beyond
+        means = self.averages(evidence, self.latest)
+        if means.size:
+            opening = means[:, : self.opening if self.latest is None else 0]
+            self.latest, opening[:] = means[:, -1].copy(), opening[:, -1:]
+        return self.scores(means)
+
+    def afresh(self) -> "Significance":
+        """Return the same with no past."""
+        fresh = copy(self)
+        fresh.latest = None
+        return fresh
+
+    def averages(self, evidence: Floats, start: Floats | None = None) -> Floats:
+        """Return the average after each entry, from `start` or else from the median of noise."""
+        means = evidence.copy()
+        start = np.full(len(means), self.median) if start is None else start
+        _remember(means, 1 / self.memory, self.ample, start)
+        return means
+
+    def scores(self, means: Floats) -> Floats:
+        """Return the significance of averages. Beyond the table the tail is linear."""
+        before, last = self.quantiles[-2:]
+        beyond = np.maximum(means - last, 0) * (LEVELS[-1] - LEVELS[-2]) / (last - before)
+        return np.interp(means, self.quantiles, LEVELS) + beyond
+
+    def level(self, score: float) -> float:
+        """Return the average that has this score."""
+        return float(np.interp(score, LEVELS, self.quantiles))
 
 
 @kernel
-def _remember(values: Floats, rate: float, ample: float, means: Floats) -> None:
+def _remember(values: Floats, rate: float, ample: float, start: Floats) -> None:
     weight, surplus_weight = -np.expm1(-rate), np.exp(-rate) - np.exp(-_HASTE * rate)
     for index in range(len(values)):
+        mean = start[index]
         for t in range(values.shape[1]):
-            surplus = max(means[index] - ample, 0.0)
-            means[index] += weight * (values[index, t] - means[index]) - surplus_weight * surplus
-            values[index, t] = means[index]
+            mean += weight * (values[index, t] - mean) - surplus_weight * max(mean - ample, 0.0)
+            values[index, t] = mean

@@ -29,6 +29,11 @@ def power_of(spectra: Array) -> Array:
     return power
 
 
+def wrapped(cycles: Array) -> Array:
+    """Return Dopplers, in cycles a pulse, as they alias into the range from -0.5 to 0.5."""
+    return (cycles + 0.5) % 1 - 0.5
+
+
 def gaussian_taps(width: float, reach: int) -> Array:
     """Return 2·reach + 1 taps of a Gaussian whose standard deviation is `width` cells."""
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)

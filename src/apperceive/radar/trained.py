@@ -71,7 +71,7 @@ class TrainedDetector(Detector):
     def score(self, recording: Recording, reference: Recording | None = None) -> Scores:
         """Score the frames of the default detector, whose filter also gives their Doppler."""
         self.check(recording)
-        lines = BayesDetector(n_jobs=self.perceptor.n_jobs).score(recording, reference)
+        lines = BayesDetector(n_jobs=self.perceptor.n_jobs, causal=True).score(recording, reference)
         return replace(lines, scores=self._standard(self.log_odds(recording, lines.times)))
 
     def log_odds(self, recording: Recording, times: Floats) -> Floats:
@@ -131,7 +131,7 @@ class TrainedDetector(Detector):
         """
         if not (alarms > pfa).any():
             return
-        default = BayesDetector(n_jobs=self.perceptor.n_jobs)
+        default = BayesDetector(n_jobs=self.perceptor.n_jobs, causal=True)
         lines = default.score(recording).scores > default.threshold(_LINE_PFA)
         has_line, samples = lines.mean(axis=0) > _LINE_SHARE, correct(recording)
         flood = max(_FLOOD_SHARE, _FLOOD_SECONDS * self.prf / recording.n_pulses)

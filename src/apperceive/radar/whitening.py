@@ -15,7 +15,8 @@ from apperceive.support.jit import aligned_empty, kernel
 
 SEA_MEMORY = 16  # steps
 LOOK_AHEAD = 3  # frames
-_COARSE = gaussian_taps(3, 10)  # Blurs a long frame's spectrum for a grid four times coarser.
+COARSENESS = 4  # The cells of a long frame in one of an ordinary frame.
+_COARSE = gaussian_taps(3, 10)  # Blurs a long frame's spectrum for the coarser grid.
 _LINE_HEIGHT = 0.25  # Nats. Peaks twice as high are wholly spared.
 _SHARED_MARGIN = 1.5
 _DEPTH = np.float32(1e-12)  # Single precision holds nothing further below a spectrum's peak.
@@ -28,7 +29,7 @@ _HEIGHT, _THIN = np.array([-1, -1, 0, 0, 4, 0, 0, -1, -1]) / 4, 2.5
 
 def sea_shapes(long_power: Array) -> Array:
     """Return the log spectra of long frames on the grid of ordinary frames."""
-    coarse = np.ascontiguousarray(smooth(long_power, _COARSE)[..., ::4])
+    coarse = np.ascontiguousarray(smooth(long_power, _COARSE)[..., ::COARSENESS])
     logs = np.log(coarse + _DEPTH * coarse.max(axis=-1, keepdims=True))
     return logs - logs.mean(axis=-1, keepdims=True)
 
@@ -53,12 +54,12 @@ class Whitener:
         self.sea = Average(SEA_MEMORY, shape)
         self.tail: Array | None = None
 
-    def __call__(self, long_spectra: Array, long_power: Array, shared: Array) -> Array:
+    def __call__(self, long_spectra: Array, shapes: Array, shared: Array) -> Array:
         """Return (n_bins, n_pulses) white samples, up to the middle of the last long frame.
 
         Thin lines are spared by as much as they exceed those `shared` with the other bins.
         """
-        sea = self.sea(sea_shapes(long_power)).astype(np.float32)
+        sea = self.sea(shapes).astype(np.float32)
         lines = sea - without_lines(sea) - shared
         sea -= lines * np.clip(lines / _LINE_HEIGHT - 1, 0, 1)
         filtered = aligned_empty((*sea.shape[:2], 2 * sea.shape[2]), np.complex64)
