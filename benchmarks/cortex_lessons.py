@@ -13,7 +13,7 @@ SHARES = {
     "occluded": 18,
     "cluttered": 15,
     "crowded": 6,
-    "overlapping": 6,
+    "overlapping": 16,
     "drawing": 4,
     "member": 20,
     "members": 3,
@@ -57,7 +57,7 @@ def lesson(kind, library, others, strangers, rng, tilt):
         trial = trials.overlapping(library, labels, rng, tilt)
     elif kind == "drawing":
         trial = trials.posed(library, labels[0], rng, max(size, 55), **anywhere)
-        trial = trial._replace(image=stimuli.line_drawing(trial.image, log_uniform(rng, 1, 10)))
+        trial = trial._replace(image=stimuli.line_drawing(trial.image, log_uniform(rng, 1, 14)))
         trial = trials.occluded(trial, rng, rng.choice([0, 0.3]))
     elif kind == "member":
         trial = trials.posed(others, labels[0], rng, rng.choice([90, size]), **anywhere, same=False)

@@ -29,7 +29,7 @@ RAISING = (
 )
 LOWERING = (
     "outside, inside another, cut of another, hidden corners, mixed polarity, residual, angle, "
-    "left around, shear, shift, crumbs, little seen"
+    "left around, shear, shift, crumbs, little seen, missing"
 )
 N_UNITS = 8
 SHRINKAGE, UNIT_SHRINKAGE = 0.2, 2.0  # The second was chosen on a held-out quarter of the scenes.

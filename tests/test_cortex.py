@@ -252,3 +252,27 @@ def test_other_members_of_mpeg7_classes_are_named(recordings):
     }
     model = Cortex(max_tilt=180, mirror=True).fit([files[name, 5] for name in names], names)
     assert model.score([files[name, 9] for name in names], names) >= 0.9
+
+
+@pytest.mark.parametrize("name", ["disc", "triangle", "heart"])
+def test_a_bold_outline_is_one_figure(cortex, name):
+    drawing = stimuli.line_drawing(stimuli.shape(name, 130, frame=180), 12)
+    assert labels(cortex.perceive(drawing)) == [name]
+
+
+@pytest.mark.parametrize("contrast", [0.02, 0.06])
+def test_a_faint_figure_is_seen_beside_a_strong_one(cortex, contrast):
+    faint, strong = (
+        1 - stimuli.shape(name, 80, frame=(160, 260), centre=(x, 80))
+        for name, x in (("horse", 70), ("star", 200))
+    )
+    assert sorted(labels(cortex.perceive(strong + contrast * faint))) == ["horse", "star"]
+
+
+@pytest.mark.parametrize("name", ["cat", "horse", "anchor", "gear"])
+def test_a_figure_that_peeps_from_behind_another_is_found(cortex, name):
+    front, back = (
+        stimuli.shape("disc", 104, centre=(100, 80)),
+        stimuli.shape(name, 80, centre=(62, 80)),
+    )
+    assert sorted(labels(cortex.perceive(stimuli.overlay(front, back)))) == sorted([name, "disc"])

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 
 from apperceive.vision import stimuli
 from apperceive.vision.cortex import chain, elastic, outlines, scan
-from apperceive.vision.cortex.edges import find_edges, stroke_middles
+from apperceive.vision.cortex.edges import find_edges
+from apperceive.vision.cortex.strokes import stroke_middles
 from apperceive.vision.figure import crop
 
 
@@ -106,7 +107,7 @@ def test_a_drawn_circle_gives_the_edges_of_a_filled_one(width):
 def test_the_scan_adds_up_each_probes_reward(rng):
     edges = find_edges(stimuli.clutter(random_state=0))
     bins = np.angle(edges.normal) * np.float32(12 / np.pi) + np.float32(24)
-    field = scan.make_field(edges.at, bins, np.arange(len(bins)), (20 + 30j, 120 + 90j), 64, 16)
+    field = scan.make_field(edges, bins, np.arange(len(bins)), (20 + 30j, 120 + 90j), 64, 16)
     at = rng.uniform(-0.5, 0.5, (5, 32, 2)) @ [1, 1j]
     probes = scan.lay_out(np.stack([at, np.exp(6j * rng.random((5, 32)))], 1), np.array([0.7]), 16)
     reward = field.reward.reshape(-1, *field.element.shape[1:]).astype(int)
@@ -117,6 +118,21 @@ def test_the_scan_adds_up_each_probes_reward(rng):
     assert scan.best_scores(field, probes, np.arange(5)).tolist() == totals.max(axis=1).tolist()
     expected = scan.centres_of(field)[valid[totals.argmax(axis=1)]]
     assert_allclose(scan.best_centres(field, probes, np.arange(5)), expected, atol=1e-4)
+
+
+def test_each_cell_holds_its_best_element_s_reward():
+    edges = find_edges(stimuli.shape("bug", 40, frame=50))
+    bins = np.angle(edges.normal) * np.float32(12 / np.pi) + np.float32(24)
+    field = scan.make_field(edges, bins, np.arange(len(bins)), (20 + 20j, 30 + 30j), 40, 16)
+    plane, row, column = np.indices(field.element.shape)[..., None]
+    off = (edges.at - field.corner) / field.cell - (column + 1j * row)
+    turn = (bins - plane + 6) % 12 - 6
+    near = (np.maximum(abs(off.real), abs(off.imag)) < 1.5) & (turn >= -2) & (turn < 2)
+    misfit = np.where(near, abs(off / 0.8) ** 2 + (turn * np.pi / 12 / 0.25) ** 2, np.inf)
+    reward = field.reward[: field.element.size].reshape(field.element.shape)
+    assert_allclose(reward, 7 * np.exp(-0.5 * misfit.min(axis=-1)), atol=0.75)
+    chosen = np.take_along_axis(misfit, field.element[..., None], -1)[..., 0]
+    assert_allclose(chosen[reward > 0], misfit.min(axis=-1)[reward > 0], atol=1 / 16)
 
 
 def test_outlines_align_point_for_point_under_a_turn():

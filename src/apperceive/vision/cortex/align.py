@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
-from apperceive.vision.cortex.edges import Edges, Points, dot, pixel_of
+from apperceive.vision.cortex.edges import Edges, Points, dot, is_covered, pixel_of
 from apperceive.vision.cortex.scan import Field
 from apperceive.vision.cortex.templates import Templates, view_range
 
 Poses = NDArray[np.complex128]  # (n, 2): a and t
+
+_COST, _COVERED_COST = 0.22, 0.03  # Of a pixel of contour, where a perfect match is worth 1.
 
 
 @routine
@@ -107,6 +109,7 @@ def align_on_pixels(
                     agreement = dot(normal, a * tokens.normal[token]) / size
                     if squared(miss) < (1 + 1.5 * reach) ** 2:
                         match = _add_match(system, u, miss, normal, agreement, reach)
-                fit += tokens.length[token] * (match * (1 + 0.5 * tokens.turn[token]) - 0.22)
+                cost = _COVERED_COST if is_covered(edges, a * u + t) else _COST
+                fit += tokens.length[token] * (match * (1 + 0.5 * tokens.turn[token]) - cost)
             fits[number] = fit * stride * size
             _step(system, pose)

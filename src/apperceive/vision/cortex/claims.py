@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy.spatial import KDTree
 
-from apperceive.vision.cortex.edges import Points, free_within, pixels_of
+from apperceive.support.checks import Indices
+from apperceive.vision.cortex.edges import COVERED, MARGIN, Points, frame_of, free_within, pixels_of
 from apperceive.vision.cortex.pyramid import Level
 
 
@@ -33,16 +34,31 @@ class Claims:
             places = level.to_image(level.edges.at[ids])[:, None].view(np.float32)
             level.edges.length[ids[tree.query(places, distance_upper_bound=reach)[0] < np.inf]] = 0
 
+    def take_elements(self, own: Level, elements: Indices, slack: float) -> None:
+        """Do as `take` at the places of some elements."""
+        if len(elements):
+            self.take(own, own.to_image(own.edges.at[elements]), slack)
+
     def cover(self, outline: Points, *, take: bool) -> None:
         """Mark an outline's inside as a new object's and, with `take`, explain away all in it."""
         self._count += 1
-        corners = np.column_stack(pixels_of(self.levels[0].from_image(outline), self._cover.shape))
-        low, high = corners.min(axis=0), corners.max(axis=0) + 1
-        mask = Image.new("1", tuple(high - low)[::-1])
-        ImageDraw.Draw(mask).polygon((corners - low)[:, ::-1].ravel().tolist(), 1, 1)
-        self._cover[low[0] : high[0], low[1] : high[1]][np.asarray(mask)] = self._count
-        for level in self.levels if take else ():
-            ids = free_within(level.edges, level.from_image(outline), 0)
-            level.edges.length[
-                ids[self.covering(level.to_image(level.edges.at[ids])) == self._count]
-            ] = 0
+        box, inside = _filled(self.levels[0].from_image(outline), self._cover.shape)
+        self._cover[box][inside] = self._count
+        for level in self.levels:
+            places = level.from_image(outline)
+            if take:
+                ids = free_within(level.edges, places, 0)
+                inside = self.covering(level.to_image(level.edges.at[ids])) == self._count
+                level.edges.length[ids[inside]] = 0
+            box, inside = _filled(places, frame_of(level.edges))
+            nearest = level.edges.nearest[MARGIN:, MARGIN:][box]
+            nearest[inside & (nearest < 0)] = COVERED
+
+
+def _filled(outline: Points, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], NDArray[np.bool_]]:
+    """Return the rows and columns around a polygon, and which of those pixels it holds."""
+    corners = np.column_stack(pixels_of(outline, shape))
+    low, high = corners.min(axis=0), corners.max(axis=0) + 1
+    mask = Image.new("1", tuple(high - low)[::-1])
+    ImageDraw.Draw(mask).polygon((corners - low)[:, ::-1].ravel().tolist(), 1, 1)
+    return tuple(map(slice, low, high)), np.asarray(mask)

@@ -21,12 +21,13 @@ Values: TypeAlias = NDArray[np.floating]
 Grid: TypeAlias = NDArray[np.int32]
 
 MARGIN = 3  # Pixels around each grid, so that a window on a pixel of the frame stays inside.
+COVERED = -2  # Marks a pixel with no element near it, inside an object that has been found.
 
-_FAINTEST = 0.08  # The weakest edge, as a share of the strongest in the image,
-_MASKED = 0.3  # as a share of the strongest within 3 px,
-_ABOVE_NOISE = 3.0  # and in standard deviations of the noise's response.
+# The weakest edge is a share of the strongest in the image. That share depends on the texture.
+_FAINTEST, _IN_TEXTURE = 0.015, 0.08
+_ABOVE_TEXTURE, _ABOVE_NOISE = 8.0, 3.0  # In median gradients; in deviations of the noise's.
+_MASKED, _RINGING = 0.3, 10  # It is also a share of any within 3 px, and _IN_TEXTURE within these.
 _SHADING = 0.95  # A gradient that stays above this share of its peak for 3 px is no edge.
-_WIDEST_STROKE = 8
 
 _TAPS = np.arange(-3, 4)
 _SMOOTH = np.exp(-0.5 * _TAPS**2) / np.exp(-0.5 * _TAPS**2).sum()
@@ -40,7 +41,7 @@ class Edges(NamedTuple):
     normal: Points  # Unit vectors towards the lighter side.
     length: Values  # Pixels of contour. An element that has been explained away is set to 0.
     grid: Grid  # The element in each pixel, or -1.
-    nearest: Grid  # The nearest element within MARGIN of each pixel, or -1.
+    nearest: Grid  # The nearest element within MARGIN of each pixel, or -1, or COVERED.
     signed: bool  # False for the middles of strokes, which have no lighter side.
 
 
@@ -56,35 +57,13 @@ def find_edges(image: Grey, noise: float = 0.0) -> Edges:
         for axis in (1, 0)
     )
     strength = np.pad(np.sqrt(dx * dx + dy * dy), MARGIN, mode="edge")
-    floor = max(_FAINTEST * float(strength.max()), _ABOVE_NOISE * noise / 2, 1e-4)
+    strongest, sample = float(strength.max()), strength[::4, ::4].ravel()
+    texture = _ABOVE_TEXTURE * float(np.partition(sample, len(sample) // 2)[len(sample) // 2])
+    floor = min(max(texture, _FAINTEST * strongest), _IN_TEXTURE * strongest)
+    floor = max(floor, _ABOVE_NOISE * noise / 2, 1e-4)
     at, normal = np.empty((2, np.count_nonzero(strength > floor)), np.complex64)
-    count = _trace_ridges(dx, dy, strength, floor, at, normal)
-    return _indexed(at[:count], normal[:count], image.shape, signed=True)
-
-
-def stroke_middles(edges: Edges, *, force: bool = False) -> tuple[Edges, float] | None:
-    """Return the middles and the width of a line drawing's strokes, or None for other images.
-
-    A drawing is an image in which most elements face an opposite one at one short distance.
-    """
-    widths = np.zeros((2, len(edges.at)), np.float32)
-    _measure_strokes(edges, widths)
-    side = int(np.count_nonzero(widths[1]) > np.count_nonzero(widths[0]))
-    across = widths[side]
-    if not across.any():
-        return None
-    width = float(np.median(across[across > 0]))
-    if not force and np.mean(abs(across - width) < 0.3 + 0.1 * width) < 0.55:
-        return None
-    paired = (across > 0) & (across < 1.4 * width + 1)
-    paired &= (edges.normal * (1 + 0.4j)).real > -0.05  # One of each stroke's two sides.
-    if paired.sum() < 8:
-        return None
-    normal = edges.normal[paired] * (2 * side - 1)
-    at = edges.at[paired] + normal * across[paired] / 2
-    shape = frame_of(edges)
-    _, first = np.unique(np.rint(at.imag) * shape[1] + np.rint(at.real), return_index=True)
-    return _indexed(at[first], normal[first], shape, signed=False), width
+    count = _trace_ridges(dx, dy, strength, floor, _IN_TEXTURE * strongest, at, normal)
+    return indexed(at[:count], normal[:count], image.shape, signed=True)
 
 
 def frame_of(edges: Edges) -> tuple[int, int]:
@@ -113,7 +92,8 @@ def explained_share(edges: Edges, at: Points) -> float:
     return np.count_nonzero(edges.length[nearest[nearest >= 0]] == 0) / len(at)
 
 
-def _indexed(at: Points, normal: Points, shape: tuple[int, ...], *, signed: bool) -> Edges:
+def indexed(at: Points, normal: Points, shape: tuple[int, ...], *, signed: bool) -> Edges:
+    """Lay out elements, given in raster order, on the grid of an image of `shape`."""
     grid, nearest = np.full((2, shape[0] + 2 * MARGIN, shape[1] + 2 * MARGIN), -1, np.int32)
     length = 1 / np.maximum(abs(normal.real), abs(normal.imag))
     edges = Edges(at.copy(), normal.copy(), length, grid, nearest, signed)
@@ -136,9 +116,17 @@ def pixel_of(grid: Grid, z: complex) -> tuple[int, int]:
     return -1, -1
 
 
+@routine
+def is_covered(edges: Edges, z: complex) -> bool:
+    """Return whether an object found already would hide a contour at `z`."""
+    y, x = pixel_of(edges.grid, z)
+    element = edges.nearest[y, x] if y >= 0 else -1
+    return element == COVERED or (element >= 0 and edges.length[element] == 0)
+
+
 @kernel
 def _trace_ridges(
-    dx: Grey, dy: Grey, strength: Grey, floor: float, at: Points, normal: Points
+    dx: Grey, dy: Grey, strength: Grey, floor: float, faint: float, at: Points, normal: Points
 ) -> int:
     count = 0
     for row in range(dx.shape[0]):
@@ -159,11 +147,9 @@ def _trace_ridges(
             ahead = min(after, strength[y + 2 * v, x + 2 * u], strength[y + 3 * v, x + 3 * u])
             if max(behind, ahead) > _SHADING * peak:
                 continue
-            strongest = peak
-            for v in range(y - MARGIN, y + MARGIN + 1):
-                for u in range(x - MARGIN, x + MARGIN + 1):
-                    strongest = max(strongest, strength[v, u])
-            if peak < _MASKED * strongest:
+            if peak < _MASKED * _strongest(strength, y, x, MARGIN) or (
+                peak < faint and peak < _IN_TEXTURE * _strongest(strength, y, x, _RINGING)
+            ):
                 continue
             fall, drop = math.log(peak / (before + 1e-9)), math.log(peak / (after + 1e-9))
             shift = min(max(0.49 * (fall - drop) / (fall + drop + 1e-9), -0.49), 0.49)
@@ -171,6 +157,15 @@ def _trace_ridges(
             normal[count] = complex(dx[row, column] / peak, dy[row, column] / peak)
             count += 1
     return count
+
+
+@routine
+def _strongest(strength: Grey, y: int, x: int, reach: int) -> float:
+    strongest = strength[y, x]
+    for v in range(max(y - reach, 0), min(y + reach + 1, len(strength))):
+        for value in strength[v, max(x - reach, 0) : x + reach + 1]:
+            strongest = max(strongest, value)
+    return strongest
 
 
 @kernel
@@ -187,20 +182,6 @@ def _fill_grids(edges: Edges) -> None:
                     edges.at[other] - pixel
                 ):
                     edges.nearest[v, u] = element
-
-
-@kernel
-def _measure_strokes(edges: Edges, widths: Values) -> None:
-    """Find the distance from each element to an opposite one, on its dark and its light side."""
-    for side in range(2):
-        for element in range(len(edges.at)):
-            start, heading = edges.at[element], edges.normal[element] * (2 * side - 1)
-            for step in range(2, _WIDEST_STROKE):
-                y, x = pixel_of(edges.grid, start + step * heading)
-                other = edges.nearest[y, x] if y >= 0 else -1
-                if other >= 0 and dot(edges.normal[other], edges.normal[element]) < -0.8:
-                    widths[side, element] = max(dot(edges.at[other] - start, heading), 0.0)
-                    break
 
 
 @kernel

@@ -19,6 +19,8 @@ from apperceive.vision.cortex.pyramid import Level
 from apperceive.vision.cortex.templates import Tokens, view
 from apperceive.vision.cortex.terms import contour_terms, owned, scene_terms
 
+_SPENT = 0.25  # The share of its elements that a hypothesis can lose to other objects.
+
 
 class Kind(IntEnum):
     """How the contour was proposed."""
@@ -58,6 +60,12 @@ class Hypothesis:
         return complex(a * self.level.zoom), complex(self.level.to_image(t))
 
     @property
+    def is_spent(self) -> bool:
+        """Whether objects found since have taken too many of its elements."""
+        left = self.level.edges.length[self.elements]
+        return bool(np.count_nonzero(left) < (1 - _SPENT) * len(left))
+
+    @property
     def matched(self) -> Floats:
         """Each token's probability of having given rise to an edge element."""
         total = np.bincount(self.links.token, self.beliefs.linked, len(self.in_frame))
@@ -91,9 +99,8 @@ def assess(
     terms = contour_terms(
         tokens, links, beliefs, in_frame, signed, claims.covering(level.to_image(tokens.at))
     )
-    terms |= scene_terms(edges, tokens, elements, ownership, level.noise) | {
-        "size": math.log(size / 90)
-    }
+    terms |= scene_terms(edges, tokens, elements, ownership, level.noise)
+    terms["size"] = math.log(size / 90)
     if kind != Kind.COPY:
         terms["shear"], terms["shift"] = warp.strain
     region, given = outline or (None, {})

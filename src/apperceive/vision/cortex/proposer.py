@@ -1,6 +1,6 @@
 """Gathering hypotheses about the edges that are still unexplained, the cheapest kinds first."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 
@@ -36,6 +36,7 @@ class Proposer:
         self._bias = Bias.of(prior.classes[library.label], prior.steering())
         self._assess = partial(assess, library, claims)
         self._done: dict[Hashable, list[Hypothesis]] = {}
+        self._shortlists: dict[Hashable, list[Hypothesis]] = {}
 
     def batches(self, expected: Sequence[Expectation]) -> Iterator[list[Hypothesis]]:
         """Yield copies from the coarsest level to the finest, and last other members."""
@@ -61,7 +62,7 @@ class Proposer:
                 batch += self._once((number, count), partial(self._wholes, figure))
         yield batch
 
-    def _once(self, key: Hashable, work: Callable[[], Iterator[Hypothesis]]) -> list[Hypothesis]:
+    def _once(self, key: Hashable, work: Callable[[], Iterable[Hypothesis]]) -> list[Hypothesis]:
         if key not in self._done:
             self._done[key] = list(work())
         return self._done[key]
@@ -70,9 +71,14 @@ class Proposer:
         for template, pose in zip(proposals.template[:count], proposals.poses, strict=False):
             yield self._assess(level, template, rigid(pose))
 
-    def _search(self, level: Level, tile: Tile, thorough: bool) -> Iterator[Hypothesis]:
+    def _search(self, level: Level, tile: Tile, thorough: bool) -> list[Hypothesis]:
+        """Return a tile's copies. Edges that none of them needed do not change its shortlist."""
+        found = self._shortlists.get(key := (level, tile.low, thorough))
+        if found and not any(each.is_spent for each in found):
+            return [self._assess(level, each.template, each.warp) for each in found]
         proposals = self._library.search.propose(level, tile, self._bias, thorough=thorough)
-        return self._copies(level, proposals, _COPIES)
+        self._shortlists[key] = list(self._copies(level, proposals, _COPIES))
+        return self._shortlists[key]
 
     def _foreseen(self, expectation: Expectation) -> Iterator[Hypothesis]:
         """Yield an expected object, refined from starts around its predicted place."""

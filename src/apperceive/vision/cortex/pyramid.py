@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from apperceive.support.checks import Floats
-from apperceive.vision.cortex.edges import Edges, Points, find_edges, stroke_middles
+from apperceive.vision.cortex.edges import Edges, Points, find_edges
+from apperceive.vision.cortex.strokes import stroke_middles
 from apperceive.vision.images import Grey, resize
 
 SMALLEST = 33  # The least size of an object, in pixels of the image.

@@ -14,7 +14,7 @@ from scipy import ndimage
 from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Indices
 from apperceive.support.jit import kernel, routine
-from apperceive.vision.cortex.edges import Grid, Points
+from apperceive.vision.cortex.edges import Edges, Grid, Points, is_covered
 from apperceive.vision.cortex.templates import N_PROBES
 
 Bytes = NDArray[np.uint8]
@@ -23,6 +23,9 @@ N_BINS = 12
 
 _STEPS = 16  # Of the misfit, in one unit of squared standard deviations.
 _REWARD = np.rint(7 * np.exp(-0.5 * np.arange(256) / _STEPS)).astype(np.uint8)
+_ID_BITS = 20  # A match is packed as its misfit, and below that its element's place in the tile.
+_NO_MATCH = 255 << _ID_BITS
+_HIDDEN = 1  # The reward of a probe that falls behind an object found already.
 _CHANCE = 0.65  # Of a score's expected value among the edges nearby, this much is taken off.
 
 
@@ -55,7 +58,7 @@ def lay_out(probes: Points, angles: NDArray[np.float64], cells: int) -> Probes:
 
 
 def make_field(
-    at: Points,
+    edges: Edges,
     bins: NDArray[np.float32],
     ids: Indices,
     box: tuple[complex, complex],
@@ -68,8 +71,10 @@ def make_field(
     n_rows, n_columns = int(span.imag) + 2, int(span.real) + 2
     shape = (N_BINS, n_rows + 2 * margin, n_columns + 2 * margin)
     corner = box[0] - margin * cell * (1 + 1j)
-    reward, element = np.full((N_BINS + 1, *shape[1:]), 255, np.uint8), np.full(shape, -1, np.int32)
-    _splat(at, bins, ids, corner, cell, max(0.25, 3.5 / cells), reward, element)
+    reward, element = np.zeros((N_BINS + 1, *shape[1:]), np.uint8), np.empty(shape, np.int32)
+    element.fill(_NO_MATCH)
+    _splat(edges.at, bins, ids, corner, cell, max(0.25, 3.5 / cells), element)
+    _unpack(edges, ids, corner, cell, element, reward)
     mean = reward[:N_BINS].sum(axis=0, dtype=np.uint8) * np.float32(_CHANCE * N_PROBES / N_BINS)
     mean = ndimage.uniform_filter(mean, cells + 1, mode="constant")
     chance = np.full(-(-n_rows * shape[2] // 128) * 128, 255, np.uint8)
@@ -106,26 +111,37 @@ def _splat(
     corner: complex,
     cell: float,
     spread: float,
-    reward: Bytes,
-    element: Grid,
+    matches: Grid,
 ) -> None:
-    per_bin = _STEPS * (math.pi / N_BINS / spread) ** 2
-    for number, orientation in zip(ids, bins):  # noqa: B905
-        place = (at[number] - corner) * (1 / cell)
+    """Keep in each cell and bin the least packed match, which takes no branch."""
+    per_bin, per_cell = _STEPS * (math.pi / N_BINS / spread) ** 2, _STEPS / 0.8**2
+    for number in range(len(ids)):
+        place, orientation = (at[ids[number]] - corner) * (1 / cell), bins[number]
         y, x = int(place.imag + 0.5), int(place.real + 0.5)
-        if not (1 <= y < element.shape[1] - 1 and 1 <= x < element.shape[2] - 1):
+        if not (1 <= y < matches.shape[1] - 1 and 1 <= x < matches.shape[2] - 1):
             continue
         for near in range(int(orientation) - 1, int(orientation) + 3):
-            plane, turned = near % N_BINS, per_bin * (near - orientation) ** 2
-            for v in range(y - 1, y + 2):
-                for u in range(x - 1, x + 2):
-                    misfit = int(turned + _STEPS / 0.8**2 * squared(place - complex(u, v)))
-                    if misfit < reward[plane, v, u]:
-                        reward[plane, v, u], element[plane, v, u] = misfit, number
-    for plane in range(len(reward)):
-        for v in range(reward.shape[1]):
-            for u in range(reward.shape[2]):
-                reward[plane, v, u] = _REWARD[reward[plane, v, u]]
+            plane, turned = matches[near % N_BINS], per_bin * (near - orientation) ** 2
+            for v in range(3):
+                for u in range(3):
+                    misfit = turned + per_cell * squared(place - complex(x + u - 1, y + v - 1))
+                    cell_at = np.uint64(y + v - 1), np.uint64(x + u - 1)
+                    plane[cell_at] = min(plane[cell_at], int(misfit) << _ID_BITS | number)
+
+
+@kernel
+def _unpack(
+    edges: Edges, ids: Indices, corner: complex, cell: float, matches: Grid, reward: Bytes
+) -> None:
+    """Turn each packed match into its element, and give it its reward."""
+    for v in range(matches.shape[1]):
+        for u in range(matches.shape[2]):
+            least = _HIDDEN * is_covered(edges, corner + cell * complex(u, v))
+            for plane in range(N_BINS):
+                match = np.uint32(matches[plane, v, u])
+                reward[plane, v, u] = max(_REWARD[match >> _ID_BITS], least)
+                element = ids[match & (1 << _ID_BITS) - 1]
+                matches[plane, v, u] = element if match < _NO_MATCH else -1
 
 
 @routine

@@ -12,6 +12,7 @@ from apperceive.vision.cortex.library import Library
 from apperceive.vision.cortex.priors import Prior, log_foreseen
 from apperceive.vision.cortex.proposer import Proposer
 from apperceive.vision.cortex.pyramid import build_pyramid
+from apperceive.vision.cortex.strokes import far_side
 from apperceive.vision.figure import without_frame
 from apperceive.vision.images import Grey
 
@@ -19,7 +20,6 @@ _ENOUGH = 6.0  # Log odds past which no other kind of reading is tried.
 # Log odds past which a further object is taken without reading the image again: if it is far from
 # those just taken, and if it is near one.
 _LIKELY, _DECISIVE = 3.0, 9.0
-_RIVAL = 0.25  # The share of its edges that a hypothesis must share with another to be its rival.
 _LEAST_ELEMENTS = 12
 _FITTED_CLASSES, _FITTED_PIXELS = 63, 160 * 160  # More of either spreads the prior more thinly.
 
@@ -61,9 +61,7 @@ class Scene:
                 self.claim(best)
                 taken.append(best)
                 rivals = {
-                    each: pool.pop(each)
-                    for each in list(pool)
-                    if each is best or _lost(each) > _RIVAL
+                    each: pool.pop(each) for each in list(pool) if each is best or each.is_spent
                 }
                 found.append(self._reading(rivals))
                 if found[-1].classes.sum() < 0.5:
@@ -77,7 +75,7 @@ class Scene:
             for each in batch:
                 if (
                     len(each.elements) >= _LEAST_ELEMENTS
-                    and _lost(each) <= _RIVAL
+                    and not each.is_spent
                     and (score := self._log_posterior(each)) > -500
                 ):
                     pool[each] = score
@@ -88,11 +86,9 @@ class Scene:
     def claim(self, found: Hypothesis) -> None:
         """Explain away a hypothesis's edges, and drop the expectations that it meets."""
         level, (a, t) = found.level, found.pose
-        self._claims.take(
-            level,
-            level.to_image(level.edges.at[found.elements]),
-            1.2 if found.kind == Kind.COPY else 2.2,
-        )
+        self._claims.take_elements(level, found.elements, 1.2 if found.kind == Kind.COPY else 2.2)
+        across = far_side(level.edges, found.elements, abs(a) / level.zoom)
+        self._claims.take_elements(level, across, 2.2)
         if found.region is None:
             self._claims.cover(
                 level.to_image(found.warp(self.library.outline_of(found.template))), take=False
@@ -132,9 +128,3 @@ class Scene:
 def _is_near(hypothesis: Hypothesis, others: list[Hypothesis]) -> bool:
     a, t = hypothesis.pose
     return any(abs(t - each.pose[1]) < 0.8 * (abs(a) + abs(each.pose[0])) for each in others)
-
-
-def _lost(hypothesis: Hypothesis) -> float:
-    """Return the share of a hypothesis's elements that have been explained away."""
-    left = hypothesis.level.edges.length[hypothesis.elements]
-    return 1 - np.count_nonzero(left) / max(len(left), 1)

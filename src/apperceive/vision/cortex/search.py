@@ -21,6 +21,9 @@ _ANGLES_KEPT = 4  # For each template and size, after the coarse grid.
 _PER_SIZE, _PER_TILE = 96, 80  # Poses kept after the fine grid, and after a first alignment.
 _FURTHER_TRIES, _TRIES_AT_A_CUE = 80, 3
 _SLACK = math.radians(7)  # Beyond the tilt that was asked for.
+# As shares of an object's size: the least length and span of its seen contour, and how far beyond
+# that its centre can lie.
+_IN_VIEW, _PEEPING = (0.7, 0.45, 0.15), (0.3, 0.15, 0.45)
 _PER_NAT = 5  # Points of a grid's score that one nat of prior is worth.
 
 
@@ -58,6 +61,7 @@ class Tile(NamedTuple):
     low: complex
     high: complex
     ids: Indices
+    beside: bool  # Whether an object has been found there, which could hide most of another.
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +140,7 @@ class Search:
             return np.empty(0, np.int64), np.empty((0, 2), complex)
 
         def field_of(cells: int) -> scan.Field:
-            field = scan.make_field(level.edges.at, bins, tile.ids, box, size, cells)
+            field = scan.make_field(level.edges, bins, tile.ids, box, size, cells)
             if bias.place is not None:
                 cost = -_PER_NAT * bias.place(level.to_image(scan.centres_of(field)))
                 field.chance[:] = np.minimum(field.chance + cost, 255)
@@ -174,24 +178,24 @@ def tiles(level: Level) -> Iterator[Tile]:
     if not len(level.sizes):
         return
     edges, reach = level.edges, 0.8 * level.sizes[-1]
-    free = np.flatnonzero(edges.length)
     ys, xs = (np.linspace(0, side, math.ceil(side / _TILE) + 1) for side in frame_of(edges))
     for top, bottom in pairwise(ys):
-        band = free[abs(edges.at.imag[free] - (top + bottom) / 2) < (bottom - top) / 2 + reach]
+        band = np.flatnonzero(abs(edges.at.imag - (top + bottom) / 2) < (bottom - top) / 2 + reach)
         for left, right in pairwise(xs):
-            ids = band[abs(edges.at.real[band] - (left + right) / 2) < (right - left) / 2 + reach]
-            if len(ids) > level.sizes[0]:
-                yield Tile(complex(left, top), complex(right, bottom), ids)
+            near = band[abs(edges.at.real[band] - (left + right) / 2) < (right - left) / 2 + reach]
+            if len(ids := near[edges.length[near] > 0]) > level.sizes[0]:
+                yield Tile(complex(left, top), complex(right, bottom), ids, len(ids) < len(near))
 
 
 def _centres(level: Level, tile: Tile, size: float) -> tuple[complex, complex] | None:
     """Return the corners of the box in which an object of `size` could be centred, if any."""
     at = level.edges.at[tile.ids].view(np.float32).reshape(-1, 2).T.copy()
     low, high = at.min(axis=1), at.max(axis=1)
-    if len(tile.ids) < 0.7 * size or math.dist(low, high) < 0.45 * size:
+    contour, span, slack = size * np.array(_PEEPING if tile.beside else _IN_VIEW)
+    if len(tile.ids) < contour or math.dist(low, high) < span:
         return None
-    low = np.maximum(low - 0.15 * size, [tile.low.real, tile.low.imag])
-    high = np.minimum(high + 0.15 * size, [tile.high.real, tile.high.imag])
+    low = np.maximum(low - slack, [tile.low.real, tile.low.imag])
+    high = np.minimum(high + slack, [tile.high.real, tile.high.imag])
     return (complex(*low), complex(*high)) if (low <= high).all() else None
 
 

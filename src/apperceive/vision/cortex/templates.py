@@ -10,16 +10,9 @@ from numpy.typing import NDArray
 from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
-from apperceive.vision.cortex.edges import (
-    Edges,
-    Points,
-    Values,
-    dot,
-    find_edges,
-    pixel_of,
-    stroke_middles,
-)
+from apperceive.vision.cortex.edges import Edges, Points, Values, dot, find_edges, pixel_of
 from apperceive.vision.cortex.pyramid import noise_level
+from apperceive.vision.cortex.strokes import stroke_middles
 from apperceive.vision.figure import fit_within
 from apperceive.vision.images import Grey
 

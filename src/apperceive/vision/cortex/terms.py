@@ -62,12 +62,14 @@ def contour_terms(
     sums = _Sums(*_add_up(tokens, links, beliefs.states, beliefs.linked, in_frame))
     seen = sums.light + sums.dark
     whole = seen + sums.hidden + sums.outside
-    covered = inside = 0.0
+    covered = covered_corners = inside = 0.0
     if covering.any():
         length = tokens.length * in_frame / 100
-        covered = float(length @ (beliefs.states[:, 0] * (covering > 0)))
+        behind = length * beliefs.states[:, 0] * (covering > 0)
+        covered, covered_corners = float(behind.sum()), float(behind @ tokens.turn)
         inside = np.bincount(covering, length * beliefs.visible)[1:].max() / (seen + 0.01)
     share = seen / whole
+    missing_corners = max(sums.hidden_corners - covered_corners, 0)
     mixed = min(sums.light, sums.dark) * signed
     return {
         "constant": 1.0,
@@ -77,11 +79,12 @@ def contour_terms(
         "inside another": inside,
         "cut of another": inside * min(4 * (1 - share), 1),
         "share seen": share,
+        "missing": math.log((sums.hidden - covered) / whole + 0.03),
         "little seen": max(0.5 - share, 0),
         "corners": math.sqrt(sums.corners),
         "detail": math.sqrt(sums.detail),
-        "hidden corners": math.sqrt(sums.hidden_corners),
-        "corner share": (sums.corners + 0.02) / (sums.corners + sums.hidden_corners + 0.04),
+        "hidden corners": math.sqrt(missing_corners),
+        "corner share": (sums.corners + 0.02) / (sums.corners + missing_corners + 0.04),
         "directions": math.log(1.02 - sums.parallel / (seen + 1e-6)),
         "runs": math.log1p(sums.runs),
         "mixed polarity": mixed / (seen + 0.1),
