@@ -16,6 +16,7 @@ from apperceive.radar import (
     evaluate,
     measure_sensitivity,
     read_recording,
+    simulate,
 )
 from benchmarks.inputs import DATA
 from benchmarks.measure import row, table
@@ -33,6 +34,7 @@ CLUTTER = (
 TARGETS = ("f30_hh_bin07.npy", "f40_hh_bin07.npy")
 DETECTORS = {
     "bayes": BayesDetector(),
+    "bayes, causal": BayesDetector(causal=True),
     "td": DopplerPeak(),
     "td, per cell": DopplerPeak(per_cell=True),
     "td-pf": DopplerParticles(),
@@ -121,6 +123,25 @@ def sensitivity_table(series):
         row(name, *(f"{ratio:.1f}" for ratio in needed), f"{100 * alarms:.1f}")
 
 
+def edges_table(series):
+    """Add a float, from 20 to 40 s, to each minute of clutter."""
+    columns = [f"{edge}{kind}" for kind in ("", ", causal") for edge in ("Start", "End")]
+    table("Radar: a track's error in s (median, and 10 to 90%)", "Ratio", *columns)
+    minutes = [x / x.std() for name in CLUTTER for x in np.array_split(correct(series[name]), 2)]
+    for scr_db in (10, 0, -5):
+        target, errors = Target(0, 100, start=20, end=40), []
+        for seed, x in enumerate(minutes * 3, FIRST_SEED):
+            scene = simulate("noise", target, duration=len(x) / PRF, n_bins=1, random_state=seed)
+            x = x + 10 ** ((scr_db - 100) / 20) * scene.recording.samples
+            found = [detect(x, PRF, method=BayesDetector(causal=k)) for k in (False, True)]
+            spans = [[t for t in each.tracks if t.end > 20 and t.start < 40] for each in found]
+            errors.append(
+                [(min(t.start for t in s) - 20, max(t.end for t in s) - 40) for s in spans]
+            )
+        cells = np.quantile(errors, [0.5, 0.1, 0.9], axis=0).reshape(3, -1).T
+        row(f"{scr_db} dB", *("{:z.1f} ({:z.1f} to {:z.1f})".format(*cell) for cell in cells))
+
+
 def main():
     if DATA is None:
         print("\nSet APPERCEIVE_DATA for the radar's accuracy.")
@@ -134,6 +155,7 @@ def main():
     pairs_table(pairs)
     pairs_table({name: roughened(x) for name, x in pairs.items()}, " in a sea 10 dB stronger")
     sensitivity_table(series)
+    edges_table(series)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """False alarms on simulated seas, over the rate asked for.
 
-`python -m benchmarks.radar_calibration [N_SCENES]`: a scene is 8 bins of 131 s, or 8,184 frames.
-At 1e-4 the figures mean little with fewer than 100 scenes, which take several minutes.
+`python -m benchmarks.radar_calibration [N_SCENES [TABLE ...]]`, with the tables seas, radars and
+glassy. A scene is 8 bins of 131 s. At 1e-4 the figures mean little with fewer than 100 scenes.
 """
 
 import sys
@@ -12,51 +12,57 @@ from apperceive.radar import SEAS, Sea, detect, simulate
 from benchmarks.measure import row, table
 
 RATES = (1e-2, 1e-3, 1e-4)
-RADARS = ((200, 9.39e9), (500, 3e9), (2500, 35e9))
+RADARS = ((200, 9.39e9, 4), (500, 3e9, 4), (2500, 35e9, 1))  # PRF, carrier, scenes in proportion
+GLASSY = [(25, width, wander) for width in (4, 3, 2, 1) for wander in (0, 3, 10)]
+GLASSY += [(0, 2, 3), (-5, 1, 3), (-12, 1, 3), (25, 0.5, 3), (25, 0.2, 3)]  # CNR, width and wander
 FIRST_SEED = 2000  # No seed from here on was used in tuning.
 
 
-def calibration(sea, n_scenes, n_bins=8, **radar):
-    """Return the frames, and at each rate the frames flagged and the runs that they form."""
-    counts, n_frames = np.zeros((len(RATES), 2)), 0
+def scenes(sea, n_scenes, **radar):
     for seed in range(FIRST_SEED, FIRST_SEED + n_scenes):
         seeds = np.random.default_rng([seed, *str(sea).encode()])
-        scene = simulate(sea, duration=131.072, n_bins=n_bins, random_state=seeds, **radar)
-        scores = detect(scene.recording).scores
-        n_frames += scores.size
-        for count, pfa in zip(counts, RATES, strict=True):
-            flagged = scores > -np.log10(pfa)
-            count += flagged.sum(), (flagged[1:] & ~flagged[:-1]).sum()
-    return n_frames, counts
+        yield simulate(sea, duration=131.072, n_bins=8, random_state=seeds, **radar).recording
 
 
-def report(name, n_frames, counts):
-    cells = [
-        f"{flagged / (pfa * n_frames):.2f} ({runs:.0f})"
-        for (flagged, runs), pfa in zip(counts, RATES, strict=True)
+def ratios(recordings, rates=RATES):
+    """Return at each rate the share of frames flagged over that rate, and the runs they form."""
+    scores = np.hstack([detect(recording).scores for recording in recordings])
+    flags = [scores > -np.log10(pfa) for pfa in rates]
+    return [
+        f"{flagged.mean() / pfa:.2f} ({(flagged[1:] & ~flagged[:-1]).sum():,})"
+        for flagged, pfa in zip(flags, rates, strict=True)
     ]
-    row(name, f"{n_frames:,}", *cells)
 
 
-def main(n_scenes=20):
-    table("Radar: false alarms over those asked for (separate alarms)", "Sea", "Frames", *RATES)
+def seas(n_scenes):
+    table("Radar: false alarms over those asked for (separate alarms)", "Sea", *RATES)
     for sea in [*SEAS, "random"]:
-        report(sea, *calibration(sea, n_scenes))
-    table("Radar: the same on random seas, for other radars", "Radar", "Frames", *RATES)
-    for prf, carrier in RADARS:
-        counts = calibration("random", n_scenes // 4 + 1, prf=prf, carrier=carrier)
-        report(f"{prf} Hz, {carrier / 1e9:g} GHz", *counts)
-    glassy_table(n_scenes // 20 + 1)
+        row(sea, *ratios(scenes(sea, n_scenes)))
 
 
-def glassy_table(n_scenes):
-    table("Radar: the same on glassy seas", "Width, wander and bins", "Frames", *RATES)
-    for width, wander in ((4, 0), (4, 6), (2, 0), (2, 6)):
-        sea = Sea(25, 12, 15, width, wander, spike_rate=0)
-        for n_bins in (8, 1):
-            counts = calibration(sea, n_scenes * 8 // n_bins, n_bins)
-            report(f"{width} Hz, {wander} Hz, {n_bins}", *counts)
+def radars(n_scenes):
+    table("Radar: the same on random seas, for other radars", "Radar", "Scenes", *RATES)
+    for prf, carrier, times in RADARS:
+        found = ratios(scenes("random", times * n_scenes, prf=prf, carrier=carrier))
+        row(f"{prf} Hz, {carrier / 1e9:g} GHz", times * n_scenes, *found)
+
+
+def glassy(n_scenes):
+    columns = [f"{bins}, {pfa}" for bins in ("8 bins", "1 bin") for pfa in RATES[:2]]
+    table("Radar: the same on glassy seas", "Width", "Wander", "Clutter to noise", *columns)
+    for cnr_db, width, wander in GLASSY:
+        sea = Sea(cnr_db, 12, 15, width, wander, spike_rate=0)
+        whole = list(scenes(sea, max(n_scenes // 5, 1)))
+        alone = (recording.select(bins=[k]) for recording in whole for k in range(8))
+        found = ratios(whole, RATES[:2]) + ratios(alone, RATES[:2])
+        row(f"{width} Hz", f"{wander} Hz", f"{cnr_db} dB", *found)
+
+
+def main(n_scenes=20, *names):
+    for each in (seas, radars, glassy):
+        if each.__name__ in names or not names:
+            each(int(n_scenes))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from radar_inputs import float_at, sea
+from sklearn.metrics import roc_curve
 
 from apperceive.radar import (
     Detector,
@@ -75,11 +76,20 @@ def test_the_roc_counts_pairs(rng):
     assert curve.at(0.1) == np.mean(targets > np.sort(clutter)[-31])
 
 
+def test_the_roc_is_scikit_learns_where_scores_tie(rng):
+    scores, is_target = rng.integers(0, 9, 100).astype(float), rng.random(100) < 0.4
+    curve = metrics.roc(scores[is_target], scores[~is_target])
+    wanted = roc_curve(is_target, scores, drop_intermediate=False)[:2]
+    np.testing.assert_allclose([curve.false_alarm_rates, curve.detection_rates], wanted)
+
+
 def test_block_intervals_cover_a_rate_whose_frames_are_correlated(rng):
     covered = []
     for _ in range(100):
         hits = np.repeat(rng.random(200) < 0.3, 10)
-        rate = metrics.bootstrap(metrics.block_sums(hits, np.ones(2000), 50), rng)
+        rate = metrics.bootstrap(
+            metrics.block_sums(hits, np.ones(2000), np.arange(2000.0), 16), rng
+        )
         covered.append(rate.low < 0.3 < rate.high)
     assert np.mean(covered) > 0.88
 

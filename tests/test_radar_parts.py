@@ -1,6 +1,6 @@
 """The simulator, the correction and the kernels, each against an independent route."""
 
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -23,6 +23,7 @@ from apperceive.radar.chirps import CHIRPS, dechirped_power
 from apperceive.radar.evidence import MOVING, MOVING_LIKELIHOOD, STEADY_LIKELIHOOD
 from apperceive.radar.framing import frames_of, hann
 from apperceive.radar.hindsight import likeliest_presence
+from apperceive.radar.particles import follow_with_particles, random_moves
 from apperceive.radar.seas import white_noise
 
 
@@ -122,6 +123,18 @@ def test_the_likeliest_presence_is_the_best_of_all_paths(rng):
     costs = 0.8 * abs(np.diff(paths)).sum(axis=1) + 0.3 * (paths[:, 0] + paths[:, -1])
     best = paths[(gains @ paths.T - costs).argmax(axis=1)]
     assert_array_equal(likeliest_presence(gains, 0.8, 0.3), best)
+
+
+def test_the_particle_filter_moves_weighs_and_resamples(rng):
+    power, particles = rng.exponential(size=(40, 32)) ** 3, np.arange(16) * 2.0
+    foreseen, places = follow_with_particles(power, 16)
+    for t, (move, comb) in enumerate(islice(zip(*random_moves(32, 16), strict=True), 40)):
+        cells = np.rint(particles + move).astype(int) % 32
+        weights = power[t, cells]
+        assert foreseen[t] == pytest.approx(weights.mean())
+        assert places[t] == np.bincount(cells, weights).argmax()
+        chosen = np.searchsorted(np.cumsum(weights), (comb + np.arange(16)) * weights.mean())
+        particles = (particles + move)[chosen]
 
 
 def test_the_anmf_is_its_formula():

@@ -26,7 +26,7 @@ class Reader:
     iq: bool
     decimal: str | None
     member: str | None
-    columns: str | None = None
+    columns: str | None
 
     def __call__(self, path: Path) -> Recording:
         """Read a file with these options."""

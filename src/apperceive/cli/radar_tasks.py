@@ -11,7 +11,7 @@ from apperceive.cli import radar_train
 from apperceive.cli.batch import Batch
 from apperceive.cli.radar_files import Reader, clutter_of
 from apperceive.radar.detection import as_detector
-from apperceive.radar.evaluation import run_trial
+from apperceive.radar.evaluation import Trial, run_trial
 from apperceive.reports import radar_summary
 from apperceive.support.tasks import Task
 
@@ -92,7 +92,7 @@ def score(
     split: str,
     seed: int,
     n_jobs: int,
-) -> list[Any]:
+) -> list[Trial]:
     """Return each method's trial on a file."""
     recording = _open(read, folder / path)
     return [run_trial(recording, truth, each.build(n_jobs), pfa, split, seed) for each in methods]

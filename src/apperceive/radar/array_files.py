@@ -100,7 +100,8 @@ def _complex_signal(layout: Layout, chosen: str | None, iq: bool | None) -> Sign
         if not wanted:
             _check_whole([c.name for c in signal.layout.columns if c.channel not in channels])
         samples = signal.samples.reshape(len(signal.samples), -1)
-        return replace(signal, samples=samples[:, channels] if samples.shape[1] > 1 else samples)
+        is_all = samples.shape[1] <= len(channels)
+        return replace(signal, samples=samples if is_all else samples[:, channels])
     names = {word for column in columns for word in words(column.name)}
     if len(columns) == 2 and _POLAR.isdisjoint(names):
         return assemble(layout, wanted, True)

@@ -11,6 +11,7 @@ from scipy.ndimage import correlate1d
 from apperceive.radar.correction import correct
 from apperceive.radar.detector import MEMORY, Detector, Scores
 from apperceive.radar.framing import Average, frame_length, frames_of, hann
+from apperceive.radar.particles import follow_with_particles
 from apperceive.radar.recording import Recording, check_length
 from apperceive.support.checks import Array, Floats, check_count, check_positive
 
@@ -87,19 +88,9 @@ class DopplerParticles(DopplerPeak):
     n_particles: int = 128
 
     def _peaks(self, cells: Floats, memory: float) -> tuple[Floats, Floats]:
-        rng, count = np.random.default_rng(0), check_count(self.n_particles, "n_particles", least=8)
-        n_frames, n_cells = cells.shape
-        moves = rng.normal(0, 0.5, (n_frames, count))
-        moves[:, :: count // 4] = rng.uniform(0, n_cells, moves[:, :: count // 4].shape)  # Restarts
-        combs = (rng.random((n_frames, 1)) + np.arange(count)) / count
-        particles = np.linspace(0, n_cells, count, endpoint=False)
-        foreseen, places = np.empty((2, n_frames))
-        for t, power in enumerate(cells):
-            particles = particles + moves[t]
-            weights = np.cumsum(power[np.rint(particles).astype(int) % n_cells] + _TINY)
-            particles = particles[np.searchsorted(weights, combs[t] * weights[-1])] % n_cells
-            foreseen[t], places[t] = weights[-1] / count, np.sort(particles)[count // 2]
-        return _averaged(np.log(foreseen), memory), (places / n_cells + 0.5) % 1 - 0.5
+        count = check_count(self.n_particles, "n_particles", least=8)
+        foreseen, places = follow_with_particles(cells, count)
+        return _averaged(np.log(foreseen), memory), fft.fftfreq(cells.shape[1])[places]
 
 
 @dataclass(frozen=True)
@@ -138,10 +129,11 @@ class AdaptiveMatchedFilter(Baseline):
         if reference is not None:
             check_length(reference.name, reference.n_pulses, 2 * length**2, reference.rate)
         known = frames if reference is None else frames_of(correct(reference).T, length, length)
-        total = sum(map(_normalised_scatter, known), np.zeros((length, length)))
+        scatters = [_normalised_scatter(x) for x in known]
+        total = np.sum(scatters, axis=0)
         steering = np.exp(2j * np.pi * np.outer(np.arange(length), fft.fftfreq(2 * length)))
-        for x in frames:
-            others = total - _normalised_scatter(x) if reference is None else total
+        for index, x in enumerate(frames):
+            others = total - scatters[index] if reference is None else total
             covariance = others if np.trace(others).real > 0.5 else total
             loading = 1e-9 * np.trace(covariance).real + 1e-12
             inverse = np.linalg.inv(covariance + loading * np.eye(length))
@@ -160,7 +152,7 @@ def _doppler_power(frames: Array) -> Floats:
 
 def _normalised_scatter(frames: Array) -> Array:
     x = frames.astype(complex)
-    x /= np.linalg.norm(x, axis=1, keepdims=True) + _TINY
+    x *= 1 / (np.sqrt(np.vecdot(x, x).real)[:, None] + _TINY)
     return x.T @ x.conj()
 
 

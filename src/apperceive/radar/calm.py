@@ -95,7 +95,7 @@ def sea_depths(means: Floats) -> Floats:
     depths, live = np.zeros(means.shape[1]), means[0] > 0.1
     if live.any():
         echo = Echo(*means[1:, live] / means[0, live])
-        clarity = np.maximum(1 - echo.noise, 0) ** 1.6  # The slowness that noise leaves to be seen.
+        clarity = np.maximum(1 - echo.noise, 0) ** 2  # The slowness that noise leaves to be seen.
         slowness = np.maximum(_own_slowness(echo, clarity), _shared_slowness(echo, clarity))
         wandering = np.clip(echo.moves / _WANDERING, 0.5, 1)
         depths[live] = wandering * np.interp(slowness, _SLOWNESS, _DEPTHS)
@@ -134,7 +134,7 @@ class SeaCut:
 def _own_slowness(echo: Echo, clarity: Floats) -> Floats:
     """Judge each bin by its fading. What only a few bins show, or show so strongly, is a target."""
     n_bins, is_calm = len(clarity), (echo.others < _MOST_OTHERS) & (echo.moves < _FASTEST)
-    slowness = is_calm * (echo.long_change - echo.brief_change) / np.maximum(clarity, 0.4)
+    slowness = is_calm * (echo.long_change - echo.brief_change) / np.maximum(clarity, 0.25)
     widespread = np.sort(slowness)[-min((n_bins + 1) // 2, _SPILL + 1)]
     usual_power = np.sort(echo.power)[-min(n_bins // 2 + 1, _SPILL + 1)]
     return np.minimum(slowness, widespread) * (echo.power < _FAR_OUT * usual_power)

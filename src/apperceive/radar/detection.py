@@ -11,7 +11,7 @@ from apperceive.radar.baselines import (
     DopplerParticles,
     DopplerPeak,
 )
-from apperceive.radar.bayes import BayesDetector, Scorer
+from apperceive.radar.bayes import BayesDetector
 from apperceive.radar.detector import MEMORY, Detector, Scores, check_pfa
 from apperceive.radar.recording import (
     Recording,
@@ -20,6 +20,7 @@ from apperceive.radar.recording import (
     as_samples,
     check_carrier,
 )
+from apperceive.radar.scorer import Scorer
 from apperceive.radar.tracks import Track, Tracker
 from apperceive.support.checks import Floats, check_choice, check_positive
 

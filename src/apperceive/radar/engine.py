@@ -70,6 +70,6 @@ class Engine:
         echoes = np.hstack([group.echoes.means.close_period() for group in self.groups])
         shared = shared_lines(np.vstack([group.whitener.sea.level for group in self.groups]))
         self.mean_contrasts = means[0]
-        tones = spread(receiver_tones(*means) | self.known_tones, means[0])
-        each = (*tones, sea_depths(echoes))
-        self.known = [Background(*(part[bins] for part in each), shared) for bins in self.bins]
+        wide, narrow = spread(receiver_tones(*means) | self.known_tones, means[0])
+        depths = sea_depths(echoes)
+        self.known = [Background(wide[k], narrow[k], depths[k], shared) for k in self.bins]

@@ -8,7 +8,7 @@ import numpy as np
 
 from apperceive.radar import metrics
 from apperceive.radar.detection import as_detector
-from apperceive.radar.detector import MEMORY, Detector, check_pfa, empirical_threshold
+from apperceive.radar.detector import Detector, check_pfa, empirical_threshold
 from apperceive.radar.metrics import Rate, Roc
 from apperceive.radar.recording import Recording
 from apperceive.radar.truth import CLUTTER, DARTMOUTH, TARGET, Sighting, label_frames, sightings_in
@@ -16,7 +16,7 @@ from apperceive.support.checks import Array, Floats, Seed, as_generator, check_c
 
 SPLITS = ("time", "recording", "none")
 TRAINING_SHARE = 90_000 / 131_072  # As in Amiri (2014, section 6.4.1).
-_GAP, _BLOCK, _SETTLING = 2, 3, 5  # In memories, each taken as at least 2 s.
+_GAP, _SETTLING = 2, 5  # memories
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,9 @@ class Evaluation:
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
+class Trial:
+    """One recording's scores and labels, and once they are known its threshold and test frames."""
+
     name: str
     times: Floats
     scores: Floats
@@ -113,26 +115,26 @@ def run_trial(
     pfa: float,
     split: str,
     seed: int,
-) -> _Trial:
+) -> Trial:
     """Do the part of `evaluate` that needs one recording, and does not depend on the others."""
     rng = np.random.default_rng([seed, zlib.crc32(ascii(recording.name).encode())])
     trial = _run(detector, recording, truth, pfa if split == "none" else None, rng)
-    gap = _GAP * max(detector.memory, MEMORY)
+    gap = _GAP * metrics.time_scale(detector)
     return _split_in_time(trial, pfa, gap) if split == "time" else trial
 
 
 def pool_trials(
-    trials: Sequence[_Trial], detector: Detector, pfa: float, split: str, seed: int
+    trials: Sequence[Trial], detector: Detector, pfa: float, split: str, seed: int
 ) -> Evaluation:
     """Do the rest of `evaluate`."""
-    rng, memory = np.random.default_rng(seed), max(detector.memory, MEMORY)
+    rng, memory = np.random.default_rng(seed), metrics.time_scale(detector)
     if len(trials) < 1 + (split == "recording"):
         needed = "two recordings" if split == "recording" else "one recording"
         raise ValueError(f"The split {split!r} needs at least {needed}; got {len(trials)}.")
     if split == "recording":
         trials = [_hold_out(trial, trials, pfa) for trial in trials]
-    each = tuple(_measure(trial.name, [trial], _BLOCK * memory, rng) for trial in trials)
-    pooled = _measure("all", trials, _BLOCK * memory, rng)
+    each = tuple(_measure(trial.name, [trial], memory, rng) for trial in trials)
+    pooled = _measure("all", trials, memory, rng)
     return Evaluation(detector.name, pfa, split, each, pooled)
 
 
@@ -152,19 +154,19 @@ def _run(
     truth: Sequence[Sighting],
     own_pfa: float | None,
     rng: np.random.Generator,
-) -> _Trial:
+) -> Trial:
     rows, order = truth_of(recording.name, truth), rng.permutation(recording.n_bins)
     blind = Recording(recording.samples[:, order], recording.rate, recording.carrier)
     found = detector.score(blind)
     threshold = np.nan if own_pfa is None else detector.threshold(own_pfa, found, blind)
-    settling = _SETTLING * max(detector.memory, MEMORY)
+    settling = _SETTLING * metrics.time_scale(detector)
     labels = label_frames(rows, found.times, recording.n_bins, settling)
     prompt = found.scores if found.prompt is None else found.prompt
     scores, prompt = (each[:, np.argsort(order)] for each in (found.scores, prompt))
-    return _Trial(recording.name, found.times, scores, prompt, labels, found.delay, threshold)
+    return Trial(recording.name, found.times, scores, prompt, labels, found.delay, threshold)
 
 
-def _split_in_time(trial: _Trial, pfa: float, gap: float) -> _Trial:
+def _split_in_time(trial: Trial, pfa: float, gap: float) -> Trial:
     cut = round(TRAINING_SHARE * len(trial.times))
     first = int(np.searchsorted(trial.times, trial.times[cut - 1] + gap))
     if first >= len(trial.times):
@@ -176,12 +178,12 @@ def _split_in_time(trial: _Trial, pfa: float, gap: float) -> _Trial:
     return replace(_calibrated(trial, clutter, pfa), test=slice(first, None))
 
 
-def _hold_out(trial: _Trial, trials: Sequence[_Trial], pfa: float) -> _Trial:
+def _hold_out(trial: Trial, trials: Sequence[Trial], pfa: float) -> Trial:
     others = [other.scores[other.labels == CLUTTER] for other in trials if other.name != trial.name]
     return _calibrated(trial, np.concatenate([[], *others]), pfa)
 
 
-def _calibrated(trial: _Trial, clutter: Floats, pfa: float) -> _Trial:
+def _calibrated(trial: Trial, clutter: Floats, pfa: float) -> Trial:
     if not len(clutter):
         raise ValueError(
             f"The truth leaves no clutter outside the test of {trial.name} to set a threshold "
@@ -191,7 +193,7 @@ def _calibrated(trial: _Trial, clutter: Floats, pfa: float) -> _Trial:
 
 
 def _measure(
-    name: str, trials: Sequence[_Trial], block: float, rng: np.random.Generator
+    name: str, trials: Sequence[Trial], memory: float, rng: np.random.Generator
 ) -> Performance:
     sums, margins, waits = [], [], []
     for trial in trials:
@@ -201,8 +203,7 @@ def _measure(
         kinds = (labels == TARGET, labels == CLUTTER)
         counts = [((detected[test] & kind).sum(axis=1), kind.sum(axis=1)) for kind in kinds]
         counts.append(metrics.five_bin_errors(scores, labels))
-        length = max(int(np.searchsorted(trial.times, trial.times[0] + block)), 1)
-        sums.append([metrics.block_sums(*pair, length) for pair in counts])
+        sums.append([metrics.block_sums(*pair, trial.times, memory) for pair in counts])
         margins.append([scores[kind] - trial.threshold for kind in kinds])
         firsts = metrics.first_detections(trial.prompt > trial.threshold, trial.labels, trial.times)
         waits += [wait + trial.delay for wait in firsts]

@@ -9,16 +9,17 @@ from numpy.typing import ArrayLike
 from apperceive.radar import metrics
 from apperceive.radar.correction import correct
 from apperceive.radar.detection import as_detector
-from apperceive.radar.detector import MEMORY, Detector, check_pfa, empirical_threshold
+from apperceive.radar.detector import Detector, check_pfa, empirical_threshold
 from apperceive.radar.recording import Recording, as_recording
 from apperceive.radar.seas import X_BAND
+from apperceive.radar.spectra import mean_doppler
 from apperceive.radar.targets import Target, target_echo
 from apperceive.support.checks import Array, Floats, Seed, as_generator, as_numbers
 from apperceive.support.progress import stage
 
 SCRS_DB = tuple(range(-50, 19, 4))
 _FLOAT = Target()
-_BLOCK, _SETTLING = 3, 2  # In memories, each taken as at least 2 s.
+_SETTLING = 2  # memories
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,11 +102,10 @@ def measure_sensitivity(
     def flagged(samples: Array) -> metrics.Rate:
         # One bin at a time, since the same line in every bin would pass for the receiver's.
         alone = [detector.score(replace(test, samples=column), known) for column in samples.T]
-        times, memory = alone[0].times, max(detector.memory, MEMORY)
+        times, memory = alone[0].times, metrics.time_scale(detector)
         settled = times >= min(_SETTLING * memory, times[-1] / 2)
         hits = np.mean([found.scores[settled, 0] > threshold for found in alone], axis=0)
-        block = max(int(np.searchsorted(times, times[0] + _BLOCK * memory)), 1)
-        return metrics.bootstrap(metrics.block_sums(hits, np.ones_like(hits), block), rng)
+        return metrics.bootstrap(metrics.block_sums(hits, np.ones_like(hits), times, memory), rng)
 
     table = np.empty((len(ratios), len(hertz), 3))
     with stage("Injecting targets", table.size // 3) as advance:
@@ -119,8 +119,7 @@ def measure_sensitivity(
 
 def band_dopplers(recording: Recording) -> Floats:
     """Return the centre of corrected clutter's band, and a Doppler 0.4 PRF from it."""
-    x = recording.samples.astype(complex)
-    centre = np.angle(np.vdot(x[:-1], x[1:])) / (2 * np.pi)
+    centre = mean_doppler(recording.samples)
     return np.round(recording.rate * np.array([centre, centre - np.copysign(0.4, centre)]), 1)
 
 

@@ -7,6 +7,7 @@ at the opposite Doppler, as hum and drifting DC do, or if most bins show it at t
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from apperceive.radar.whitening import COARSENESS
 from apperceive.support.checks import Array
 
 CEILING, _LASTING = 6.0, 2.2  # Contrasts, once cut at the ceiling, average about 1.15 in noise.
@@ -38,4 +39,6 @@ def spread(tones: Array, contrasts: Array) -> tuple[Array, Array]:
     if tones.any():
         wide = maximum_filter1d(tones & (contrasts > _LOUD), 25, axis=1, mode="wrap")
         narrow = maximum_filter1d(tones, 7, axis=1, mode="wrap")
-    return wide[:, ::4], narrow | (abs(np.fft.fftfreq(tones.shape[1]) * tones.shape[1]) < 3.5)
+    return wide[:, ::COARSENESS], narrow | (
+        abs(np.fft.fftfreq(tones.shape[1]) * tones.shape[1]) < 3.5
+    )

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import find_objects, label
 from scipy.special import comb
 
+from apperceive.radar.detector import MEMORY, Detector
 from apperceive.radar.truth import CLUTTER, TARGET
 from apperceive.support.checks import Array, Floats
 
-_RESAMPLES = 1000
+_RESAMPLES, _BLOCK = 1000, 3
 _RIVALS = 4  # The clutter bins of a five-bin scene.
 
 
@@ -34,8 +36,14 @@ class Roc:
         return float(self.detection_rates[self.false_alarm_rates <= pfa].max())
 
 
-def block_sums(hits: Floats, trials: Floats, block: int) -> Floats:
-    """Return the (n_blocks, 2) sums of each frame's hits and trials, in blocks of frames."""
+def time_scale(detector: Detector) -> float:
+    """Return the seconds for which scores stay alike: the memory, or the sea's own if longer."""
+    return max(detector.memory, MEMORY)
+
+
+def block_sums(hits: Floats, trials: Floats, times: Floats, memory: float) -> Floats:
+    """Return the (n_blocks, 2) sums of each frame's hits and trials, in blocks of memories."""
+    block = max(int(np.searchsorted(times, times[0] + _BLOCK * memory)), 1)
     n_blocks = max(len(hits) // block, 1)
     starts = np.arange(n_blocks) * len(hits) // n_blocks
     return np.add.reduceat(np.stack([hits, trials], axis=1).astype(float), starts)
@@ -58,13 +66,15 @@ def bootstrap(sums: Floats, rng: np.random.Generator) -> Rate:
 
 def roc(target_scores: Floats, clutter_scores: Floats) -> Roc | None:
     """Return the curve, or None unless there are scores of both kinds."""
-    from sklearn.metrics import auc, roc_curve
-
     if not len(target_scores) or not len(clutter_scores):
         return None
-    is_target = np.repeat([True, False], [len(target_scores), len(clutter_scores)])
-    rates = roc_curve(is_target, np.r_[target_scores, clutter_scores], drop_intermediate=False)
-    return Roc(rates[0], rates[1], float(auc(*rates[:2])))
+    thresholds = np.r_[np.inf, np.unique(np.r_[target_scores, clutter_scores])[::-1]]
+    alarms, hits = _reaching(clutter_scores, thresholds), _reaching(target_scores, thresholds)
+    return Roc(alarms, hits, float(np.trapezoid(hits, alarms)))
+
+
+def _reaching(scores: Floats, thresholds: Floats) -> Floats:
+    return (len(scores) - np.searchsorted(np.sort(scores), thresholds)) / len(scores)
 
 
 def five_bin_errors(scores: Floats, labels: Array) -> tuple[Floats, Floats]:
@@ -92,8 +102,6 @@ def first_detections(detected: Array, labels: Array, times: Floats) -> list[floa
 
     A target that steps in from the next bin is not a new one.
     """
-    from scipy.ndimage import find_objects, label
-
     targets, _ = label(labels == TARGET, np.ones((3, 3)))
     waits = []
     for number, box in enumerate(find_objects(targets), 1):

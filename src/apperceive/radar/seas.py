@@ -1,5 +1,6 @@
 """Compound-Gaussian sea clutter: speckle whose power, Doppler and width follow the swell."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,9 @@ from apperceive.support.checks import Array, Floats, Seed, as_generator, check_p
 
 X_BAND = 9.39e9  # Hz: the IPIX radar's carrier, at which Doppler figures are stated.
 _SLOW_RATE = 50.0  # Hz: the texture and the swell are drawn at this rate.
+_LEAST_LOG_GAIN = -30.0  # Lower gains would lead to subnormal numbers, which are slow.
 _BINS_PER_WAVE = 7.0
+_HEIGHTS = np.linspace(-6, 6, 1201)  # Of the surface, in standard deviations.
 _TROUGH = 0.03  # The share of the mean power that ripples return even from a trough.
 
 
@@ -94,29 +97,34 @@ def sea_clutter(
     n_slow = len(slow_times)
     wave = gaussian_line(n_slow, _SLOW_RATE, 1 / sea.swell_period, 0.15 / sea.swell_period, rng)
     share = 1 / (1 + 10 ** (-sea.cnr_db / 10))
+    textures = special.gammaincinv(sea.shape, special.ndtr(_HEIGHTS)) / sea.shape
+    textures = _TROUGH + (1 - _TROUGH) * textures
     samples = np.empty((n_bins, n_pulses), np.complex64)
     local = slow_noise(n_slow, _SLOW_RATE, sea.texture_time, rng)
+
+    def to_pulses(slow: Floats) -> Array:
+        return np.interp(times, slow_times, slow).astype(np.float32)
+
     for index, row in enumerate(samples):
         swell = np.sqrt(2) * (wave * np.exp(2j * np.pi * index / _BINS_PER_WAVE)).real
         fresh = slow_noise(n_slow, _SLOW_RATE, sea.texture_time, rng)
         local = sea.bin_correlation * local + np.sqrt(1 - sea.bin_correlation**2) * fresh
         ripple = slow_noise(n_slow, _SLOW_RATE, sea.texture_time / 6, rng)
         height = np.sqrt(0.45) * swell + np.sqrt(0.45) * local + np.sqrt(0.1) * ripple
-        texture = special.gammaincinv(sea.shape, special.ndtr(height)) / sea.shape
-        texture = _TROUGH + (1 - _TROUGH) * texture
+        texture = np.interp(height, _HEIGHTS, textures)
         # Crests are brighter, faster and broader. The power-weighted centre stays at `doppler`.
         speed = sea.wander * np.sign(sea.doppler or 1) * (0.8 * swell + 0.6 * local)
         centre = sea.doppler + speed - np.average(speed, weights=texture)
-        slow = (np.sqrt(texture), 0.1 + 0.5 * special.ndtr(height), centre * scale)
-        amplitude, broad, frequency = (np.interp(times, slow_times, values) for values in slow)
+        broad = 0.1 + 0.5 * special.ndtr(height)
+        amplitude, broad, frequency = map(to_pulses, (np.sqrt(texture), broad, centre * scale))
         narrow, wide = (
             gaussian_line(n_pulses, prf, 0, factor * sea.width * scale, rng)
             for factor in (0.75, 1.2)
         )
-        echo = amplitude * (np.sqrt(1 - broad) * narrow + np.sqrt(broad) * wide)
+        echo = narrow * (amplitude * np.sqrt(1 - broad)) + wide * (amplitude * np.sqrt(broad))
         _add_spikes(echo, amplitude, sea, prf, scale, rng)
-        echo *= np.sqrt(share) * np.exp(2j * np.pi * np.cumsum(frequency) / prf)
-        row[:] = echo + np.sqrt(1 - share) * white_noise((n_pulses,), rng)
+        echo *= math.sqrt(share) * phasors(np.cumsum(frequency, dtype=float) / prf)
+        row[:] = echo + math.sqrt(1 - share) * white_noise((n_pulses,), rng)
     return samples.T
 
 
@@ -125,15 +133,22 @@ def white_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     return rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0] * 0.5**0.5
 
 
+def phasors(cycles: Floats) -> Array:
+    """Return exp(2πj·cycles) in single precision, in which NumPy's sines are vectorised."""
+    angles = 2 * np.pi * (cycles - np.rint(cycles)).astype(np.float32)
+    return np.cos(angles) + 1j * np.sin(angles)
+
+
 def gaussian_line(
     length: int, rate: float, centre: float, width: float, rng: np.random.Generator
 ) -> Array:
     """Return a complex Gaussian process of unit power whose spectrum is a Gaussian."""
     size = fft.next_fast_len(length + min(int(rate / width) + 1, 100 * length + 10_000))
-    offset = (fft.fftfreq(size, 1 / rate) - centre) / width
-    gain = np.exp(-0.25 * (offset**2 - (offset**2).min())).astype(np.float32)
+    squares = ((fft.fftfreq(size, 1 / rate) - centre) / width) ** 2
+    logs = (0.25 * (squares.min() - squares)).astype(np.float32)
+    gain = np.exp(np.maximum(logs, _LEAST_LOG_GAIN))
     spectrum = white_noise((size,), rng) * (gain / np.linalg.norm(gain))
-    return fft.ifft(spectrum, norm="forward")[:length]
+    return fft.ifft(spectrum, norm="forward", overwrite_x=True)[:length]
 
 
 def slow_noise(length: int, rate: float, time: float, rng: np.random.Generator) -> Floats:
@@ -142,11 +157,12 @@ def slow_noise(length: int, rate: float, time: float, rng: np.random.Generator) 
 
 
 def _add_spikes(
-    echo: Array, amplitude: Floats, sea: Sea, prf: float, scale: float, rng: np.random.Generator
+    echo: Array, amplitude: Array, sea: Sea, prf: float, scale: float, rng: np.random.Generator
 ) -> None:
     """Add breaking waves: short, bright bursts on the crests that outrun the sea."""
     count = rng.poisson(sea.spike_rate * len(echo) / prf)
-    for start in rng.choice(len(echo), count, p=amplitude / amplitude.sum()):
+    chances = np.cumsum(amplitude, dtype=float)
+    for start in np.searchsorted(chances, chances[-1] * rng.random(count)):
         length = int(rng.uniform(0.15, 0.8) * prf) + 1
         lead = np.sign(sea.doppler or 1) * rng.uniform(0.3, 1.5) * sea.width * scale
         burst = gaussian_line(length, prf, lead, rng.uniform(0.5, 1) * sea.width * scale, rng)

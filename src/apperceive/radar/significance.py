@@ -12,7 +12,6 @@ from importlib import resources
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
 from apperceive.support.checks import Floats
 from apperceive.support.jit import kernel
@@ -38,10 +37,15 @@ def noise_quantiles(kind: str, frame: int, memory: float) -> Floats:
     """Return the average evidence that white noise exceeds with each chance of `LEVELS`."""
     stored = np.array([_table()[str(length)][kind] for length in FRAMES])
     terms = np.concatenate([stored[..., :1], np.log(np.diff(stored))], axis=-1)
-    axes = (np.log(FRAMES), np.log(MEMORIES))
-    interpolate = RegularGridInterpolator(axes, terms, bounds_error=False, fill_value=None)
-    lowest, *log_gaps = interpolate(np.log([frame, memory]))[0]
+    lowest, *log_gaps = _interpolate(_interpolate(terms, FRAMES, frame), MEMORIES, memory)
     return np.cumsum([lowest, *np.exp(log_gaps)])
+
+
+def _interpolate(rows: Floats, grid: tuple[int, ...], at: float) -> Floats:
+    """Follow the line, in the logarithm of `at`, through the nearest two rows."""
+    k = int(np.clip(np.searchsorted(grid, at), 1, len(grid) - 1))
+    share = np.log(at / grid[k - 1]) / np.log(grid[k] / grid[k - 1])
+    return rows[k - 1] + share * (rows[k] - rows[k - 1])
 
 
 class Significance:

@@ -1,4 +1,4 @@
-"""Operations along the Doppler axis, which is circular. Everything is in single precision."""
+"""Operations along the Doppler axis, which is circular. Spectra are in single precision."""
 
 import numpy as np
 from scipy import fft
@@ -32,6 +32,12 @@ def power_of(spectra: Array) -> Array:
 def wrapped(cycles: Array) -> Array:
     """Return Dopplers, in cycles a pulse, as they alias into the range from -0.5 to 0.5."""
     return (cycles + 0.5) % 1 - 0.5
+
+
+def mean_doppler(samples: Array) -> float:
+    """Return the pulse-pair estimate, in cycles a pulse, from corrected pulses down the rows."""
+    x = samples.astype(complex)
+    return float(np.angle(np.vdot(x[:-1], x[1:])) / (2 * np.pi))
 
 
 def gaussian_taps(width: float, reach: int) -> Array:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apperceive.radar.seas import X_BAND, gaussian_line, slow_noise
+from apperceive.radar.seas import X_BAND, gaussian_line, phasors, slow_noise
 from apperceive.support.checks import Array, Floats, check_positive
 
 _FADE_TIME = 0.7  # seconds
+_REACH = 8  # Bins, beyond which no spill is drawn.
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ class Target:
 
     def gain(self, distance: Floats) -> Floats:
         """Return the share of its power that shows `distance` bins away; 0 for NaN."""
-        shares = self.spill ** (distance**2) if self.spill else np.floor(distance + 0.5) == 0
-        return np.nan_to_num(shares.astype(float))
+        if not self.spill:
+            return (np.floor(distance + 0.5) == 0).astype(float)
+        return np.fmax(np.exp(np.log(self.spill) * distance**2), 0)
 
 
 def target_echo(
@@ -75,11 +77,11 @@ def target_echo(
     frequency = target.doppler + target.bob * carrier / X_BAND * bobbing.astype(float)
     power = 10 ** (target.fade_db * slow_noise(n_pulses, prf, _FADE_TIME, rng) / 10)
     echo = np.sqrt(10 ** (target.scr_db / 10) * power / power.mean())
-    echo = echo * np.exp(2j * np.pi * (np.cumsum(frequency) / prf + rng.random()))
+    echo = echo.astype(np.float32) * phasors(np.cumsum(frequency) / prf + rng.random())
     position = target.position(np.arange(n_pulses) / prf)
-    samples = np.zeros((n_pulses, n_bins), np.complex64)
+    samples = np.zeros((n_bins, n_pulses), np.complex64)
     seen = position[~np.isnan(position)]
-    for index in range(n_bins):
-        if len(seen) and seen.min() - 8 < index < seen.max() + 8:
-            samples[:, index] = echo * np.sqrt(target.gain(position - index))
-    return samples
+    for index, row in enumerate(samples):
+        if len(seen) and seen.min() - _REACH < index < seen.max() + _REACH:
+            row[:] = echo * np.sqrt(target.gain(position - index), dtype=np.float32)
+    return samples.T

@@ -12,6 +12,7 @@ from apperceive.radar.detector import Scores
 from apperceive.radar.framing import Average
 from apperceive.radar.recording import LIGHT_SPEED
 from apperceive.radar.seas import X_BAND
+from apperceive.radar.spectra import wrapped
 from apperceive.support.checks import Array, Floats
 
 Plot = tuple[float, float, float]  # time, fractional bin and Doppler
@@ -125,7 +126,7 @@ class Tracker:
         return frames[is_peak], bins[is_peak], places
 
     def _apart(self, first: Any, second: Any) -> Any:
-        return abs((first - second + self.prf / 2) % self.prf - self.prf / 2)
+        return self.prf * abs(wrapped((first - second) / self.prf))
 
     def _link(self, plots: list[Plot]) -> list[int]:
         """Give each plot of one frame to the nearest track that is free, or to a new one."""

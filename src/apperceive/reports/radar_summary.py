@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from apperceive.radar import Detections, Recording, correct, measure_imbalance
+from apperceive.radar.spectra import mean_doppler
 from apperceive.reports.table import Table
 from apperceive.support.atomic import atomic_write
 from apperceive.support.signal_files.cells import as_inert_text
@@ -52,12 +53,11 @@ def to_json(facts: object) -> str:
 def describe(recording: Recording) -> Facts:
     """Return what the file states, and what each bin's samples show."""
     faults, prf = measure_imbalance(recording), recording.prf
-    turns = [np.angle(np.vdot(x[:-1], x[1:].astype(complex))) for x in correct(recording).T]
     columns = {
         "bin": range(recording.n_bins),
         "range_m": recording.ranges,
         "power_db": [10 * math.log10(power) if power else -math.inf for power in faults.power],
-        "doppler_hz": prf and np.array(turns) * prf / (2 * np.pi),
+        "doppler_hz": prf and [prf * mean_doppler(x) for x in correct(recording).T],
         "dc_i": faults.dc.real,
         "dc_q": faults.dc.imag,
         "gain_imbalance": faults.amplitude,
