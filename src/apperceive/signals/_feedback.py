@@ -37,6 +37,7 @@ class Feedback(NamedTuple):
     persistence: float
     gain: float
     noise_var: float
+    slack: float  # the error in the optimality conditions at which a code is good enough
     filtering: bool  # whether codes change little from frame to frame
 
 
@@ -55,37 +56,44 @@ def make_recall(n_atoms: int, dtype: np.dtype) -> Recall:
     return Recall(*(np.zeros(n_atoms, kind) for kind in (float, dtype, float, dtype, dtype)))
 
 
+# Each loop below writes one array. The compiler vectorises no loop that could write to several.
+
+
 @routine
 def _set_prices(feedback: Feedback, recall: Recall, diagonal: Floats, prices: Floats) -> None:
-    p, doubt = feedback.persistence, _SURPRISE * feedback.gain * feedback.filtering
-    trust = _TRUST if feedback.filtering else 1.0
+    p, trust = feedback.persistence, _TRUST if feedback.filtering else 1.0
+    gain = feedback.gain / feedback.noise_var
     for j in range(len(prices)):
-        sensitivity = feedback.gain * diagonal[j] / feedback.noise_var
-        past = 1 - p + p / (1 + trust * sensitivity * recall.energy[j])
-        present = 1 + sensitivity * squared(recall.first_look[j])
+        past = 1 + trust * gain * diagonal[j] * recall.energy[j]
+        present = 1 + gain * diagonal[j] * squared(recall.first_look[j])
+        prices[j] = feedback.alpha * np.sqrt(diagonal[j]) * (1 - p + p / past) / present
+    for j in range(len(prices) * feedback.filtering):
         steady = squared(recall.residual_mean[j])
         excess = steady / (recall.residual_power[j] - steady + 0.01) - _EXPECTED
-        surprise = 1 + doubt * p * max(excess, 0.0)
-        prices[j] = feedback.alpha * np.sqrt(diagonal[j]) * past / (present * surprise)
+        prices[j] /= 1 + _SURPRISE * feedback.gain * p * max(excess, 0.0)
 
 
 @routine
 def _remember(feedback: Feedback, recall: Recall, diagonal: Floats, residuals: Array) -> None:
-    for j in range(len(diagonal)):
+    # The floors keep what decays from ending as a subnormal number, which is slow.
+    energy, mean, power = recall.energy, recall.residual_mean, recall.residual_power
+    for j in range(len(energy)):
+        energy[j] += (1 - _KEEP) * (squared(recall.code[j]) + 1e-250 - energy[j])
+    if not feedback.filtering:
+        return
+    for j in range(len(mean)):
         spread = np.sqrt(feedback.noise_var * diagonal[j])
-        residual = residuals[j] * (1 / spread if spread > 0 else 0.0)
-        # The floors keep what decays from ending as a subnormal number, which is slow.
-        recall.energy[j] += (1 - _KEEP) * (squared(recall.code[j]) + 1e-250 - recall.energy[j])
-        recall.residual_mean[j] += (1 - _KEEP) * (residual + 1e-100 - recall.residual_mean[j])
-        recall.residual_power[j] += (1 - _KEEP) * (
-            squared(residual) + 1e-200 - recall.residual_power[j]
-        )
+        residuals[j] *= 1 / spread if spread > 0 else 0.0
+    for j in range(len(mean)):
+        mean[j] += (1 - _KEEP) * (residuals[j] + 1e-100 - mean[j])
+    for j in range(len(mean)):
+        power[j] += (1 - _KEEP) * (squared(residuals[j]) + 1e-200 - power[j])
 
 
 @kernel
 def code_with_feedback(
     gram: Gram,
-    work: Work,
+    works: tuple[Work, Work],
     weights: Floats,
     diagonals: Floats,
     feedback: Feedback,
@@ -95,26 +103,31 @@ def code_with_feedback(
 ) -> bool:
     """Overwrite each row of correlations in `codes` with its code; return whether all were solved.
 
-    `diagonals` holds G_jj, in one row if the weights do not change.
+    `weights` and `diagonals`, which holds G_jj, have one row if they do not change.
     """
-    look, z, solved = recall.first_look, recall.code, True
-    # From a cold start, most of the work would go on digits of the first look that do not matter.
-    rough = 0.0 if feedback.filtering else _ROUGH
+    look, z, filtering, solved = recall.first_look, recall.code, feedback.filtering, True
+    # With the filter, each solution goes on from the last frame's. Without, the code goes on from
+    # the first look, whose cold start would spend most of its work on digits that do not matter.
+    work, look_work = works
+    share, rough = _FIRST_LOOK[int(filtering)] * feedback.alpha, 0.0
     for t in range(len(codes)):
-        reweight(gram, weights[t])
+        steady = t >= len(weights) or not (reweight(gram, weights[t]) or t == 0)
         c, diagonal = codes[t], diagonals[min(t, len(diagonals) - 1)]
-        cheapest = np.inf
-        for j in range(len(z)):
-            prices[j] = _FIRST_LOOK[int(feedback.filtering)] * feedback.alpha * np.sqrt(diagonal[j])
-            cheapest = min(cheapest, prices[j])
-            look[j] *= feedback.filtering
-        if feedback.gain > 0:
-            solved &= solve(gram, c, prices, look, work, rough * cheapest)
-        if not feedback.filtering:
+        if t < len(diagonals) and not filtering:
+            least = np.inf
             for j in range(len(z)):
-                z[j] = look[j]
+                least = min(least, diagonal[j])
+            rough = _ROUGH * share * np.sqrt(least)
+        for j in range(len(z)):
+            prices[j] = share * np.sqrt(diagonal[j])
+        for j in range(len(z) * (not filtering)):
+            look[j] = 0
+        if feedback.gain > 0:
+            solved &= solve(gram, c, prices, look, look_work, rough, steady)
+        for j in range(len(z) * (not filtering)):
+            z[j] = look[j]
         _set_prices(feedback, recall, diagonal, prices)
-        solved &= solve(gram, c, prices, z, work, 0.0)
+        solved &= solve(gram, c, prices, z, work, feedback.slack, steady or not filtering)
         _remember(feedback, recall, diagonal, work.residuals)
         for j in range(len(z)):
             c[j] = z[j]

@@ -20,6 +20,8 @@ def too_dense(coder: Coder, frames: Array) -> bool:
     share = 1.0
     if coder.channel.gram.orthogonal:  # Only frames with gaps need the solver.
         share = np.isnan(frames).any(axis=2).mean()
+    if share == 0:
+        return False
     sample = np.array([bridge_gaps(frame) for frame in excerpts(frames, 1, 16)[:, 0]])[:, None]
     most = _AFFORDABLE[np.iscomplexobj(frames)]
     return bool(share * np.mean(_sizes(coder, sample) ** 3) > most**3)

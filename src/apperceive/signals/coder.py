@@ -1,5 +1,6 @@
 """A cognit whose every setting is known, and its state as it codes one stream."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,6 +80,7 @@ class Coder:
     adaptive: bool = False
     feedback_gain: float = 0.1
     persistence: float = 0.98
+    slack: float = 0.0  # The error in the optimality conditions at which a code is good enough.
 
     def encode(self, sequences: Array, n_jobs: int | None = None) -> Array:
         """Code (n_sequences, n_frames, n_features) frames, each sequence from a fresh start."""
@@ -127,37 +129,51 @@ class CognitStream:
         """Do the work of `push` on checked and centred frames, writing into `codes`."""
         done = 0
         for block in blocks(len(frames), _BLOCK):
-            for posterior in self._filter.update(frames[block]):
+            for posterior in self._posteriors(frames[block]):
                 coded = self._code(posterior)
                 codes[done : done + len(coded)] = coded
                 done += len(coded)
+
+    def _posteriors(self, frames: Array) -> Iterable[Information]:
+        model = self._coder.channel.model
+        if model.memoryless and not np.isnan(frames).any():  # Each frame says all there is to know.
+            return [Information(model.basis, model.steady_weights[None], model.observe(frames))]
+        return self._filter.update(frames)
 
     def _code(self, posterior: Information) -> Array:
         coder, channel, weights = self._coder, self._coder.channel, posterior.weights
         right = channel.right if posterior.right is None else posterior.right
         codes = posterior.vectors @ right
         coupled = posterior.left is not channel.model.basis
-        constant = bool((weights == weights[0]).all())
+        weights = weights[:1] if (weights == weights[0]).all() else weights
         if coupled:
             solver = self._coupled_solver(posterior.left, right)
-        elif constant and np.array_equal(weights[0], channel.model.steady_weights):
+        elif np.array_equal(weights, channel.model.steady_weights[None]):
             solver = self._plain_solver
         else:
             solver = self._weighted_solver
         if not coder.adaptive:
-            solver.solve_rows(codes, np.full((1, codes.shape[1]), coder.alpha), weights)
+            solver.solve_rows(
+                codes, np.full((1, codes.shape[1]), coder.alpha), weights, slack=coder.slack
+            )
             return codes
 
         if coupled:
             diagonals = np.einsum("ij,ji->i", posterior.left, right).real[None]
         else:
-            diagonals = weights[: 1 if constant else None] @ channel.power
+            diagonals = weights @ channel.power
         # An atom that gaps hide must not turn cheap, or it would grow wild where nothing is seen.
         diagonals = np.maximum(diagonals, 0.7 * channel.energies)
-        settings = (coder.alpha, coder.persistence, coder.feedback_gain, channel.model.noise_var)
+        settings = (
+            coder.alpha,
+            coder.persistence,
+            coder.feedback_gain,
+            channel.model.noise_var,
+            coder.slack,
+        )
         solved = code_with_feedback(
             solver.gram,
-            solver.work,
+            (solver.work, solver.work if channel.model.memoryless else solver.second_work),
             weights,
             for_kernel(diagonals, np.float64),
             Feedback._make([*map(float, settings), not channel.model.memoryless]),

@@ -7,7 +7,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from apperceive.support.checks import Array, Indices, as_numbers, check_count
+from apperceive.support.checks import (
+    Array,
+    Floats,
+    Indices,
+    as_numbers,
+    check_count,
+    for_kernel,
+    working_type,
+)
+from apperceive.support.jit import kernel
 
 SIGNAL_SHAPES = {1: "(n_samples,)", 2: "(n_samples, n_channels)"}
 
@@ -26,19 +35,29 @@ def cut(signals: Array, starts: Indices, frame_length: int) -> Array:
     return sliding_window_view(signals, frame_length, axis=-1)[..., starts, :]
 
 
-def overlap_add(frames: Array, starts: Indices) -> tuple[Array, Array]:
+def overlap_add(frames: Array, starts: Indices) -> tuple[Array, Floats]:
     """Return the Hann-weighted sum of one signal's frames, and the sum of the weights.
 
     Both run from `starts[0]`. Gaps carry no weight.
     """
-    frame_length, seen = frames.shape[1], ~np.isnan(frames)
-    weights = np.hanning(frame_length + 2)[1:-1] * seen
-    values = (np.where(seen, frames, 0) * weights).ravel()
-    places = np.add.outer(starts - starts[0], np.arange(frame_length)).ravel()
-    total = np.bincount(places, values.real)
-    if np.iscomplexobj(frames):
-        total = total + 1j * np.bincount(places, values.imag)
-    return total, np.bincount(places, weights.ravel())
+    frame_length, dtype = frames.shape[1], working_type(frames)
+    size = starts[-1] - starts[0] + frame_length
+    total, weight = np.zeros(size, dtype), np.zeros(size)
+    window = np.hanning(frame_length + 2)[1:-1]
+    _add_frames(for_kernel(frames, dtype), starts - starts[0], window, total, weight)
+    return total, weight
+
+
+@kernel
+def _add_frames(
+    frames: Array, starts: Indices, window: Floats, total: Array, weight: Floats
+) -> None:
+    for t in range(len(frames)):
+        frame, sums, weights = frames[t], total[starts[t] :], weight[starts[t] :]
+        for i in range(len(frame)):
+            sums[i] += window[i] * frame[i] if frame[i] == frame[i] else 0.0
+        for i in range(len(frame)):
+            weights[i] += window[i] if frame[i] == frame[i] else 0.0
 
 
 class Framer(TransformerMixin, BaseEstimator):

@@ -1,34 +1,35 @@
 """Choosing the frame length, the atoms and the prices for a noisy signal, from that signal alone.
 
 Each candidate learns from a noisier copy of the signal and cleans it, and is scored against a
-witness whose noise is independent (see `split_noise`).
+witness whose noise is independent (see `split_noise`). Risks are in units of the noise variance.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
-from scipy.ndimage import binary_opening
+from numpy.lib.stride_tricks import sliding_window_view
 
-from apperceive.signals import atoms as dictionaries
 from apperceive.signals import noise_levels
+from apperceive.signals.atoms import pulses, waves
 from apperceive.signals.budget import too_dense
 from apperceive.signals.calibration import Request, price_moves
 from apperceive.signals.coder import Channel, Coder
-from apperceive.signals.framing import cut, frame_starts
+from apperceive.signals.lesson import Lesson
 from apperceive.signals.risk import descend, group_means, is_better, split_noise, switch
 from apperceive.signals.sampling import excerpts, more_gaps, noise_like
-from apperceive.signals.sliding import SlidingCoder, remove_drift
+from apperceive.signals.sliding import SlidingCoder, drift
 from apperceive.support.checks import Array, Floats, rms
 from apperceive.support.progress import stage
 from apperceive.support.threads import parallel_map
 
 _EXCERPT, _SEARCHED = 8192, 65536  # The search sees this many samples, in runs of the first size.
-_SEARCH_BATCHES, _FINAL_BATCHES = 40, 120
 _CLEAN = 100  # This far above its noise, a signal needs nearly every atom; none are learnt.
-_HOPELESS = 0.05  # Tuning makes up no larger lag than this, in units of the noise variance.
 _MARGIN = 0.25  # Standard errors by which a candidate must win.
+_HOPELESS = (0.02, 0.08)  # Tuning makes up no larger lag of fixed atoms, and of learnt ones.
+_PROMISE = 0.001  # What further learning will take off a risk, for each doubling of a dictionary.
+_SLACK = 0.1  # Codes this far from their optimum rank the candidates as exact ones do.
 
 
 @dataclass(frozen=True)
@@ -53,37 +54,28 @@ def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) 
     search = _Search(signals, wishes, seed, n_jobs)
     with stage("Choosing the frame length and the atoms", 4) as advance:
         fixed = search.fixed_candidates()
-        search.mend(_best(fixed).sliding)
         advance()
-        learnt = search.learnt_candidates()
+        learnt = search.learnt_candidates(_best(fixed).sliding)
         advance()
         families = [learnt] if wishes.n_atoms else [fixed, learnt]
-        finalists = [_best(family) for family in families if family]
-        leader = _best(finalists)
-        winner = search.tune(leader)
-        for rival in finalists:
-            if rival is not leader and not is_better(leader.risk + _HOPELESS, rival.risk, _MARGIN):
-                # Tuning also fits the witness's noise, so it must overturn the order clearly.
-                tuned = search.tune(rival)
-                winner = tuned if is_better(tuned.risk, winner.risk, 1.0) else winner
+        winner = search.play_off([_best(family) for family in families if family])
         advance()
-        sliding, channel = winner.sliding, winner.sliding.coder.channel
+        sliding, coder = winner.sliding, winner.sliding.coder
         if winner.learnt:
-            length = sliding.frame_length
-            rest = remove_drift(_mended(signals, sliding, n_jobs), sliding.drift_width)
-            atoms = dictionaries.learn(rest, length, channel.atoms, _FINAL_BATCHES, seed, n_jobs)
-            channel = Channel(atoms, channel.process_noise, 1.0)
-    # Only learnt real atoms gain from more overlap than the search used.
+            rest = _filled(signals, sliding, n_jobs)
+            rest = rest - drift(rest, sliding.drift_width)
+            lesson = Lesson(rest, np.isnan(signals), sliding.frame_length, seed, n_jobs)
+            atoms = lesson.refine(coder.channel.atoms)
+            coder = replace(coder, channel=Channel(atoms, coder.channel.process_noise, 1.0))
+    # Only learnt real atoms gain from more overlap than eight frames.
     overlap = 16 if winner.learnt and not np.iscomplexobj(signals) else 8
     hop = wishes.hop or max(sliding.frame_length // overlap, 1)
-    return replace(sliding, coder=replace(sliding.coder, channel=channel), hop=hop)
+    return replace(sliding, coder=replace(coder, slack=0.0), hop=hop)
 
 
-def _mended(signals: Array, sliding: SlidingCoder, n_jobs: int | None) -> Array:
-    """Fill gaps of one or two samples. Atoms would otherwise learn a regular pattern of them."""
+def _filled(signals: Array, sliding: SlidingCoder, n_jobs: int | None) -> Array:
     missing = np.isnan(signals)
-    brief = missing & ~binary_opening(missing, np.ones((1, 3)))
-    return np.where(brief, sliding.clean(signals, n_jobs), signals) if brief.any() else signals
+    return np.where(missing, sliding.clean(signals, n_jobs), signals) if missing.any() else signals
 
 
 def _best(candidates: list[_Candidate]) -> _Candidate:
@@ -106,44 +98,55 @@ class _Search:
         self.noisier, self.witness = split_noise(runs, noise_like(runs, gaussian=True))
         # More gaps like the signal's own, where the witness has samples, score how they are filled.
         self.noisier[more_gaps(signals, runs.shape, np.random.default_rng(seed))] = np.nan
-        self.lesson = self.noisier
-
-    def mend(self, sliding: SlidingCoder) -> None:
-        """Fill the brief gaps of the copy that atoms are learnt from."""
-        self.lesson = _mended(self.noisier, sliding, self.n_jobs)
+        self.drift = cache(partial(drift, self.noisier))
+        # The scores of a short signal are noisy enough, and care costs little there.
+        self.overlap, self.n_batches = (8, 40) if runs.size <= _EXCERPT else (4, 20)
 
     def fixed_candidates(self) -> list[_Candidate]:
         """Score the dictionaries that need no learning."""
-        lengths = self._lengths(8, 16, 32, 64, 128, 256, 512, 1024)
-        jobs = [partial(dictionaries.waves, n, self.is_complex) for n in lengths]
-        if not self.is_complex:
-            jobs += [
-                partial(dictionaries.pulses, n) for n in self._lengths(32, 64) if 8 <= n <= 128
-            ]
-        return self._all(lambda make: self._score(make(), learnt=False), jobs)
+        found = self._climb(
+            lambda n: self._score(waves(n, self.is_complex), learnt=False), 8, 16, 32, 64, 128, 256
+        )
+        lengths = [] if self.is_complex else [n for n in self._lengths(32, 64) if 8 <= n <= 128]
+        return found + self._all(lambda n: self._score(pulses(n), learnt=False), lengths)
 
-    def learnt_candidates(self) -> list[_Candidate]:
+    def learnt_candidates(self, filler: SlidingCoder) -> list[_Candidate]:
         """Score learnt dictionaries over frame lengths, and then over sizes at the best length."""
-        if self.wishes.n_atoms is None and rms(remove_drift(self.noisier, 64), "x") > _CLEAN:
+        if self.wishes.n_atoms is None and rms(self.noisier - self.drift(64), "x") > _CLEAN:
             return []
-        found = self._all(self._learn, self._lengths(16, 32, 64, 128, 256) or self._lengths(8))
-        if found and not self.wishes.frame_length and _best(found).sliding.frame_length >= 128:
-            found += self._all(self._learn, self._lengths(512, 1024))
+        learn = partial(self._learn, _filled(self.noisier, filler, self.n_jobs))
+        found = self._climb(learn, 16, 32, 64, 128, 256)
         if found and self.wishes.n_atoms is None:
-            n_atoms, length = _best(found).sliding.coder.channel.atoms.shape
-            found += self._all(partial(self._learn, length), [n_atoms // 2, 2 * n_atoms])
+            usual = _best(found)
+            n_atoms, length = usual.sliding.coder.channel.atoms.shape
+            for size in (2 * n_atoms, n_atoms // 2):
+                if _best(found) is usual:
+                    found += self._all(partial(learn, length), [size])
         return found
 
-    def tune(self, candidate: _Candidate) -> _Candidate:
+    def play_off(self, finalists: list[_Candidate]) -> _Candidate:
+        """Tune the finalists that have a chance, and return the best."""
+        leader = _best(finalists)
+        winner = self._tune(leader)
+        for rival in finalists:
+            lag = _HOPELESS[rival.learnt]
+            if rival is not leader and not is_better(leader.risk + lag, rival.risk, _MARGIN):
+                # Tuning also fits the witness's noise, so it must overturn the order clearly.
+                tuned = self._tune(rival)
+                winner = tuned if is_better(tuned.risk, winner.risk, 1.0) else winner
+        return winner
+
+    def _tune(self, candidate: _Candidate) -> _Candidate:
         """Return the candidate with its drift and prices moved for as long as the risk falls."""
         start, length = candidate.sliding.coder, candidate.sliding.frame_length
+        risk_of = partial(self._risk, learnt=candidate.learnt)
         widths = [switch("drift_width", width * length) for width in (np.inf, 4, 0.5)]
-        sliding, risk = descend(candidate.sliding, widths, self._risk, _MARGIN, candidate.risk)
+        sliding, risk = descend(candidate.sliding, widths, risk_of, _MARGIN, candidate.risk)
         moves = price_moves(Request(self.wishes.attention, persistence=0), start)
         if start.adaptive:
             moves.insert(0, switch("persistence", 1 - start.persistence))
         coder, risk = descend(
-            start, moves, lambda trial: self._risk(replace(sliding, coder=trial)), _MARGIN, risk
+            start, moves, lambda trial: risk_of(replace(sliding, coder=trial)), _MARGIN, risk
         )
         return _Candidate(replace(sliding, coder=coder), candidate.learnt, risk)
 
@@ -155,23 +158,32 @@ class _Search:
             longest = min(longest, 128)
         return [n for n in lengths if n <= longest]
 
+    def _climb(self, make: Callable[[int], _Candidate | None], *lengths: int) -> list[_Candidate]:
+        """Score these frame lengths, and longer ones until one is worse than the last."""
+        found = self._all(make, self._lengths(*lengths) or self._lengths(8))
+        for length in [] if self.wishes.frame_length else self._lengths(512, 1024):
+            if len(found) > 1 and is_better(found[-2].risk, found[-1].risk, 1.0):
+                break
+            found += self._all(make, [length])
+        return found
+
     def _all(self, make: Callable[..., _Candidate | None], jobs: Iterable) -> list[_Candidate]:
         return [found for found in parallel_map(make, list(jobs), self.n_jobs) if found]
 
-    def _learn(self, length: int, n_atoms: int | None = None) -> _Candidate | None:
-        usual = min(length, 64 if self.is_complex else 128, max(self.noisier.size // 128, 8))
-        n_atoms = self.wishes.n_atoms or n_atoms or usual
-        rest = remove_drift(self.lesson, length)
-        atoms = dictionaries.learn(rest, length, n_atoms, _SEARCH_BATCHES, self.seed, self.n_jobs)
+    def _learn(self, filled: Array, length: int, n_atoms: int | None = None) -> _Candidate | None:
+        usual = min(length, 64 if self.is_complex else 128, max(filled.size // 128, 8))
+        rest, gaps = filled - self.drift(length), np.isnan(self.noisier)
+        lesson = Lesson(rest, gaps, length, self.seed, self.n_jobs)
+        atoms = lesson.learn(self.wishes.n_atoms or n_atoms or usual, self.n_batches)
         return self._score(atoms, learnt=True)
 
     def _score(self, atoms: Array, *, learnt: bool) -> _Candidate | None:
         """Return the candidate at usual prices, or None if its codes are far from sparse."""
         length, attention = atoms.shape[1], self.wishes.attention
-        hop = self.wishes.hop or max(length // 8, 1)
+        # The filter's process noise is that of one hop, so it is found at a hop like the final one.
+        hop = self.wishes.hop or max(length // (8 if attention == "filter" else self.overlap), 1)
         drift_width = length if learnt else 4 * length
-        starts = frame_starts(self.noisier.shape[1], length, hop)
-        frames = cut(remove_drift(self.noisier, drift_width), starts, length)
+        frames = sliding_window_view(self.noisier - self.drift(drift_width), length, 1)[:, ::hop]
         process_noise = np.inf
         if attention == "filter":
             process_noise = noise_levels.process_noise(frames, atoms, 1.0, in_play=False)
@@ -179,14 +191,17 @@ class _Search:
         if attention == "adaptive":
             # A wave stays in its atom as the frame slides; a pulse moves on to another.
             persistence = float(self.is_complex or channel.gram.orthogonal)
-            coder = Coder(channel, 2.2 if self.is_complex else 3.2, True, 0.45, persistence)
+            coder = Coder(channel, 2.2 if self.is_complex else 3.2, True, 0.45, persistence, _SLACK)
         else:
-            coder = Coder(channel, 1.3 if self.is_complex else 1.7)
+            coder = Coder(channel, 1.3 if self.is_complex else 1.7, slack=_SLACK)
         last_resort = channel.gram.orthogonal and length in (8, self.wishes.frame_length)
         if not (last_resort or (learnt and self.wishes.n_atoms)) and too_dense(coder, frames):
             return None
         sliding = SlidingCoder(coder, hop, drift_width)
-        return _Candidate(sliding, learnt, self._risk(sliding))
+        return _Candidate(sliding, learnt, self._risk(sliding, learnt=learnt))
 
-    def _risk(self, sliding: SlidingCoder) -> Floats:
-        return group_means(abs(sliding.clean(self.noisier, self.n_jobs) - self.witness) ** 2)
+    def _risk(self, sliding: SlidingCoder, *, learnt: bool) -> Floats:
+        drifts = self.drift(sliding.drift_width)
+        clean = drifts + sliding.rebuild(self.noisier - drifts, self.n_jobs)
+        promise = _PROMISE * np.log2(sliding.coder.channel.atoms.size / 256) if learnt else 0
+        return group_means(abs(clean - self.witness) ** 2) - promise

@@ -6,7 +6,7 @@ from itertools import product
 from typing import TypeVar
 
 import numpy as np
-from scipy.fft import fft, ifft, next_fast_len
+from scipy.fft import fftfreq, irfft, next_fast_len, rfft
 
 from apperceive.signals.coder import Coder, CognitStream
 from apperceive.signals.framing import cut, frame_starts, overlap_add
@@ -24,30 +24,37 @@ _STRETCH, _LEAD_IN = 512, 32
 def bridge_gaps(x: Array) -> Array:
     """Return x with straight lines across its gaps; zeros if it is all gap."""
     seen = np.flatnonzero(~np.isnan(x))
+    if len(seen) == len(x):
+        return x
     return np.interp(np.arange(len(x)), seen, x[seen]) if len(seen) else np.zeros_like(x)
 
 
-def drift(x: Array, width: float) -> Array:
-    """Return the Gaussian-weighted running mean of a signal with unit noise, which may have gaps.
+def drift(signals: Array, width: float) -> Array:
+    """Return the Gaussian-weighted running mean of (n_signals, n_samples) signals with unit noise.
 
-    It is shrunk by the share of it that the noise explains, and is zero at infinite width.
+    They may have gaps. Each mean is shrunk by the share of it that the noise explains, and is zero
+    at infinite width.
     """
-    seen = ~np.isnan(x)
-    if np.isinf(width) or not seen.any():
-        return np.zeros_like(x)
-    size = next_fast_len(len(x) + int(8 * width))
-    response = np.exp(-2 * (np.pi * width * np.fft.fftfreq(size)) ** 2)
-    total, weight = ifft(fft([np.where(seen, x, 0), seen], size) * response)[:, : len(x)]
-    known = seen | (weight.real > 0.05)
-    mean = bridge_gaps(np.divide(total, weight.real, out=np.full_like(total, np.nan), where=known))
-    from_noise = np.mean(response**2) / seen.mean()
-    mean *= 1 - from_noise / max(np.mean(abs(mean) ** 2), from_noise)
-    return mean if np.iscomplexobj(x) else mean.real
+    means, n_samples = np.zeros_like(signals), signals.shape[1]
+    if np.isinf(width):
+        return means
+    size = next_fast_len(n_samples + int(8 * width))
+    # The cap is far below rounding, and keeps clear of subnormal numbers, which are slow.
+    response = np.exp(-2 * np.minimum(np.pi * width * abs(fftfreq(size)), 10) ** 2)
 
+    def smooth(x: Floats) -> Floats:
+        return irfft(rfft(x, size) * response[: size // 2 + 1], size)[:n_samples]
 
-def remove_drift(signals: Array, width: float) -> Array:
-    """Return (n_signals, n_samples) signals less their drift."""
-    return signals - [drift(x, width) for x in signals]
+    for x, mean in zip(signals, means, strict=True):
+        if not (seen := ~np.isnan(x)).any():
+            continue
+        x, weight = np.where(seen, x, 0), smooth(seen)
+        total = smooth(x.real) + 1j * smooth(x.imag) if np.iscomplexobj(x) else smooth(x)
+        known = seen | (weight > 0.05)
+        mean[:] = bridge_gaps(np.divide(total, weight, out=np.full_like(x, np.nan), where=known))
+        from_noise = np.mean(response**2) / seen.mean()
+        mean *= 1 - from_noise / max(np.mean(abs(mean) ** 2), from_noise)
+    return means
 
 
 @dataclass(frozen=True)
@@ -75,23 +82,29 @@ class SlidingCoder:
         def keep(index: int, run: slice, coded: Array) -> None:
             codes[index, run] = coded
 
-        self._code_stretches(remove_drift(signals, self.drift_width), keep, n_jobs)
+        self._code_stretches(signals - drift(signals, self.drift_width), keep, n_jobs)
         return codes
 
     def clean(self, signals: Array, n_jobs: int | None) -> Array:
-        """Return the drift plus the joined, decoded frames, without holding all the codes."""
+        """Return the drift, plus what is rebuilt of the rest."""
+        drifts = drift(signals, self.drift_width)
+        return drifts + self.rebuild(signals - drifts, n_jobs)
+
+    def rebuild(self, signals: Array, n_jobs: int | None) -> Array:
+        """Return the joined, decoded frames, without holding all the codes."""
         atoms, starts = self.coder.channel.atoms, self._starts(signals)
-        drifts = np.array([drift(x, self.drift_width) for x in signals])
 
         def decode(index: int, run: slice, coded: Array) -> tuple[int, int, Array, Array]:
-            return index, starts[run.start], *overlap_add(coded @ atoms, starts[run])
+            used = coded.any(axis=0)
+            frames = coded @ atoms if used.mean() > 0.5 else coded[:, used] @ atoms[used]
+            return index, starts[run.start], *overlap_add(frames, starts[run])
 
         totals = np.zeros((len(signals), starts[-1] + self.frame_length), atoms.dtype)
         weights = np.zeros(totals.shape)
-        for index, first, total, weight in self._code_stretches(signals - drifts, decode, n_jobs):
+        for index, first, total, weight in self._code_stretches(signals, decode, n_jobs):
             totals[index, first : first + len(total)] += total
             weights[index, first : first + len(total)] += weight
-        return drifts + (totals / weights)[:, : signals.shape[1]]
+        return (totals / weights)[:, : signals.shape[1]]
 
     def _starts(self, signals: Array) -> Indices:
         return frame_starts(signals.shape[1], self.frame_length, self.hop)

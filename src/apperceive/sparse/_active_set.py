@@ -27,6 +27,7 @@ class Work(NamedTuple):
     factor: Floats  # (size, size) lower Cholesky factor, its diagonal inverted
     step: Floats  # (size,)
     correction: Floats  # (size,)
+    factored: Indices  # (1,) how many active atoms the last solution left in `factor`
 
 
 def make_work(n_atoms: int, rank: int, dtype: np.dtype) -> Work:
@@ -45,6 +46,7 @@ def make_work(n_atoms: int, rank: int, dtype: np.dtype) -> Work:
         np.empty((size, size + 3)),  # Padded: a stride of 2ⁿ would crowd a few cache sets.
         np.empty(size),
         np.empty(size),
+        np.zeros(1, np.int64),
     )
 
 

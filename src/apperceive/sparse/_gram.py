@@ -23,7 +23,7 @@ class Gram(NamedTuple):
     known: Array  # (n_atoms,) bool
     whole: Array  # G at the usual weights, or empty
     usual: Floats  # (rank,)
-    orthogonal: bool  # whether every row is known, and zero off the diagonal
+    diagonal: Floats  # (n_atoms,) if G is known to be zero off it, and otherwise empty
     modes: Indices  # (rank,) work space from here on
     scales: Array  # (rank,)
     spare: Array  # (n_atoms,)
@@ -64,8 +64,8 @@ def subtract_rows(
 
 
 @routine
-def reweight(gram: Gram, weights: Floats) -> None:
-    """Set the weights, and forget the rows if they differ from the present ones."""
+def reweight(gram: Gram, weights: Floats) -> bool:
+    """Set the weights. If they differ from the present ones, forget the rows and return True."""
     changed = False
     for f in range(len(weights)):
         changed |= gram.weights[f] != weights[f]
@@ -73,6 +73,7 @@ def reweight(gram: Gram, weights: Floats) -> None:
     if changed:
         for j in range(len(gram.known)):
             gram.known[j] = False
+    return changed
 
 
 @routine

@@ -58,8 +58,11 @@ def _drop(work: Work, k: int, leaving: int) -> None:
 
 
 @routine
-def _advance(z: Floats, work: Work, k: int, length: float) -> tuple[float, bool]:
-    """Move z by `length` times `work.step`, or until an atom reaches zero and is dropped."""
+def _advance(z: Floats, work: Work, k: int, length: float) -> tuple[float, int]:
+    """Move z by `length` times `work.step`, or until an atom reaches zero and is dropped.
+
+    Returns the length moved, and the place that the dropped atom had, or -1.
+    """
     leaving = -1
     for a in range(k):
         rate, size = -work.signs[a] * work.step[a], abs(z[np.uint64(work.active[a])])
@@ -70,7 +73,7 @@ def _advance(z: Floats, work: Work, k: int, length: float) -> tuple[float, bool]
     if leaving >= 0:
         z[work.active[leaving]] = 0.0
         _drop(work, k, leaving)
-    return length, leaving >= 0
+    return length, leaving
 
 
 @routine
@@ -81,9 +84,9 @@ def _enter(row: Floats, j: int, sign: float, excess: float, z: Floats, work: Wor
         solve_upper(work.factor, k, work.step)
         for a in range(k):
             work.step[a] *= -sign
-        length, dropped = _advance(z, work, k, excess / pivot)
+        length, leaving = _advance(z, work, k, excess / pivot)
         z[j] += sign * length
-        if not dropped:
+        if leaving < 0:
             work.factor[k, k] = 1.0 / np.sqrt(pivot)
             work.active[k], work.signs[k] = j, sign
             return k + 1
@@ -94,15 +97,21 @@ def _enter(row: Floats, j: int, sign: float, excess: float, z: Floats, work: Wor
 @routine
 def _settle(rows: Floats, c: Floats, alpha: Floats, z: Floats, work: Work, k: int) -> int:
     """Minimise over the active atoms, dropping those that would change sign."""
+    slopes, step = work.correction, work.step
+    for a in range(k):
+        j = work.active[a]
+        slopes[a] = one_residual(rows, c, z, work.active, k, j) - alpha[j] * work.signs[a]
     while True:
         for a in range(k):
-            j = work.active[a]
-            work.step[a] = one_residual(rows, c, z, work.active, k, j) - alpha[j] * work.signs[a]
-        solve_lower(work.factor, k, work.step)
-        solve_upper(work.factor, k, work.step)
-        if not _advance(z, work, k, 1.0)[1]:
+            step[a] = slopes[a]
+        solve_lower(work.factor, k, step)
+        solve_upper(work.factor, k, step)
+        length, leaving = _advance(z, work, k, 1.0)
+        if leaving < 0:
             return k
         k -= 1
+        for a in range(k):
+            slopes[a] = (1 - length) * slopes[a + (a >= leaving)]
 
 
 @routine
@@ -133,7 +142,9 @@ def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, enou
         k += z[j] != 0
     scale = largest(excess)
     if k > 0:
-        k = _settle(rows, c, alpha, z, work, _adopt(gram, z, work))
+        k = k if k == work.factored[0] else _adopt(gram, z, work)
+        k = _settle(rows, c, alpha, z, work, k)
+    work.factored[0] = 0
 
     for rounds in range(1000 + 20 * len(c)):
         all_residuals(gram, c, z, active, k, g)
@@ -153,6 +164,7 @@ def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, enou
             continue
         worst = largest(excess)
         if worst <= 2 * slack:
+            work.factored[0] = k
             return True
 
         floor = _SHORTLIST * worst

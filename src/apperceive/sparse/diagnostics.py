@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from apperceive.sparse.learner import unit_rows
 from apperceive.sparse.solver import as_dictionary
 from apperceive.support.checks import Array, check_choice, check_count, check_positive, working_type
+from apperceive.support.threads import blocks
 
 
 def _unit_atoms(dictionary: ArrayLike, n_features: int | None = None) -> Array:
@@ -16,9 +17,12 @@ def _unit_atoms(dictionary: ArrayLike, n_features: int | None = None) -> Array:
 def mutual_coherence(dictionary: ArrayLike) -> float:
     """Return the largest |⟨a, b⟩| over pairs of different atoms scaled to unit norm (4.16)."""
     atoms = _unit_atoms(dictionary)
-    overlap = abs(atoms @ atoms.conj().T)
-    np.fill_diagonal(overlap, 0)
-    return min(float(overlap.max()), 1.0)
+    adjoint, largest = atoms.conj().T, 0.0
+    for block in blocks(len(atoms), 256):
+        overlap = abs(atoms[block] @ adjoint[:, block.start :])
+        np.fill_diagonal(overlap, 0)
+        largest = max(largest, float(overlap.max()))
+    return min(largest, 1.0)
 
 
 def recovery_bound(

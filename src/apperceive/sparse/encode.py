@@ -124,9 +124,17 @@ def _encode_one(x: Array, atoms: Array, prices: Array) -> Array:
 
 
 def encode_rows(
-    X: Array, atoms: Array, alpha: ArrayLike, init: Array | None = None, n_jobs: int | None = None
+    X: Array,
+    atoms: Array,
+    alpha: ArrayLike,
+    init: Array | None = None,
+    n_jobs: int | None = None,
+    slack: float = 0.0,
 ) -> Array:
-    """Do the work of `sparse_encode` on arrays that are already checked."""
+    """Do the work of `sparse_encode` on arrays that are already checked.
+
+    A positive `slack` is an error in the optimality conditions at which to stop early.
+    """
     dtype, n_atoms = working_type(X, atoms), len(atoms)
     left, right = for_kernel(atoms, dtype), adjoint(atoms, dtype)
     prices = np.asarray(alpha) if np.ndim(alpha) == 2 else np.full((1, n_atoms), alpha)
@@ -143,6 +151,7 @@ def encode_rows(
             prices[block] if len(prices) > 1 else prices,
             observed,
             None if init is None else init[block],
+            slack,
         )
         if codes.dtype != dtype:
             codes[block] = z
@@ -153,6 +162,6 @@ def encode_rows(
     with serial_blas():
         gram = None
         if 32 * len(X) > n_atoms:  # Otherwise most of its rows would never be read.
-            gram = WholeGram(left, right)
+            gram = WholeGram(left, right, n_jobs=n_jobs)
         parallel_map(lambda block: encode_block(block, gram), blocks(len(X), size), n_jobs)
     return codes

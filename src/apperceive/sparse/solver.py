@@ -1,6 +1,7 @@
 """The exact lasso solver, real or complex, for the packages that build on sparse coding."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numba import types
@@ -13,6 +14,7 @@ from apperceive.sparse._real_lasso import solve_real
 from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Array, Floats, as_numbers, for_kernel
 from apperceive.support.jit import OPTIONS, aligned_empty, kernel, routine
+from apperceive.support.threads import blocks, parallel_map
 
 MAX_ATOMS = 2**14  # whose Gram matrix takes 2 GiB if real
 
@@ -42,18 +44,24 @@ def _pick_solver(*argument_types: types.Array) -> Callable[..., bool]:
 
 
 @routine
-def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float) -> bool:
+def solve(
+    gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float, resume: bool
+) -> bool:
     """Overwrite the start z with the minimiser of ½ z·G·zᴴ − Re(z·cᴴ) + Σ alpha_j |z_j|.
 
     Returns whether it was reached, and leaves c − z·G in `work.residuals`. A positive `enough` is
-    an error in the optimality conditions at which to stop early.
+    an error in the optimality conditions at which to stop early. With `resume`, z must be the last
+    solution found in this `work` and G must be unchanged, which saves factoring its support.
     """
-    if gram.orthogonal:
+    diagonal = gram.diagonal
+    if len(diagonal) > 0:
         for j in range(len(z)):
             size = np.sqrt(squared(c[j]))
-            z[j] = c[j] * ((1 - alpha[j] / size) / gram.rows[j, j].real) if size > alpha[j] else 0.0
-            work.residuals[j] = c[j] - z[j] * gram.rows[j, j].real
+            z[j] = c[j] * ((size - alpha[j]) / (size * diagonal[j]) if size > alpha[j] else 0.0)
+        for j in range(len(z)):
+            work.residuals[j] = c[j] - z[j] * diagonal[j]
         return True
+    work.factored[0] *= resume
     for _ in range(2):
         if _descend(gram, c, alpha, z, work, enough):
             return True
@@ -65,7 +73,13 @@ def solve(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: flo
 
 @kernel
 def _solve_rows(
-    gram: Gram, work: Work, weights: Floats, alpha: Floats, starts: Array, codes: Array
+    gram: Gram,
+    work: Work,
+    weights: Floats,
+    alpha: Floats,
+    starts: Array,
+    codes: Array,
+    slack: float,
 ) -> bool:
     c, solved = work.correlations, True
     for t in range(len(codes)):
@@ -77,22 +91,41 @@ def _solve_rows(
                 z[j] = starts[t, j]
         if t < len(weights):
             reweight(gram, weights[t])
-        solved &= solve(gram, c, alpha[min(t, len(alpha) - 1)], z, work, 0.0)
+        solved &= solve(gram, c, alpha[min(t, len(alpha) - 1)], z, work, slack, False)
     return solved
 
 
 class WholeGram:
     """Every row of G at its usual weights, one by default, for many lassos to share."""
 
-    def __init__(self, left: Array, right: Array, weights: Floats | None = None) -> None:
+    def __init__(
+        self, left: Array, right: Array, weights: Floats | None = None, n_jobs: int | None = 1
+    ) -> None:
         self.weights = np.ones(len(right)) if weights is None else weights
         left = left if weights is None else left * weights
-        self.rows = np.matmul(left, right, out=aligned_empty((len(left), len(left)), right.dtype))
-        self.orthogonal = False
-        if len(left) <= left.shape[1]:
-            norms = np.sqrt(abs(self.rows.diagonal()))
-            overlaps = abs(self.rows) > 1e-13 * np.outer(norms, norms)
-            self.orthogonal = np.count_nonzero(overlaps) == np.count_nonzero(norms)
+        self.diagonal = _diagonal_alone(left, right)
+        self.orthogonal = len(self.diagonal) > 0
+        if self.orthogonal:
+            self.rows = np.zeros((len(left), len(left)), right.dtype)
+            np.fill_diagonal(self.rows, self.diagonal)
+        else:
+            self.rows = aligned_empty((len(left), len(left)), right.dtype)
+            parts = blocks(len(left), 256)
+            parallel_map(lambda at: np.matmul(left[at], right, out=self.rows[at]), parts, n_jobs)
+
+
+def _diagonal_alone(left: Array, right: Array) -> Floats:
+    """Return the diagonal of left · right if the rest is zero, and otherwise nothing.
+
+    Only then does the product scale an arbitrary vector as its diagonal does.
+    """
+    if len(left) > len(right):
+        return np.empty(0)
+    diagonal = np.einsum("ij,ji->i", left, right).real.copy()
+    norms = np.sqrt(np.where(diagonal > 0, diagonal, 1))
+    probe = (2 + np.sin(np.arange(len(left)) ** 2)) / norms
+    alone = (abs(probe @ left @ right - probe * diagonal) <= 1e-12 * norms).all()
+    return diagonal if alone else np.empty(0)
 
 
 class Solver:
@@ -114,15 +147,25 @@ class Solver:
             np.full(n_atoms, bool(shared)),
             whole.rows if whole else right[:0],
             usual,
-            bool(shared and shared.orthogonal),
+            shared.diagonal if shared else usual[:0],
             np.empty(rank, np.int64),
             np.empty(rank, right.dtype),
             aligned_empty((n_atoms,), right.dtype),
         )
         self.work = make_work(n_atoms, rank, right.dtype)
 
+    @cached_property
+    def second_work(self) -> Work:
+        """Work space for a second series of solutions that each resume the last."""
+        return make_work(*self.gram.left.shape, self.gram.right.dtype)
+
     def solve_rows(
-        self, codes: Array, alpha: Array, weights: Array | None = None, starts: Array | None = None
+        self,
+        codes: Array,
+        alpha: Array,
+        weights: Array | None = None,
+        starts: Array | None = None,
+        slack: float = 0.0,
     ) -> None:
         """Overwrite each row of correlations in `codes` with its code.
 
@@ -136,6 +179,7 @@ class Solver:
                 for_kernel(alpha, np.float64),
                 codes[:0] if starts is None else for_kernel(starts, codes.dtype),
                 codes,
+                float(slack),
             )
         )
 
