@@ -34,6 +34,17 @@ def assert_close(found, expected, atol=1e-9):
     assert_allclose(found, expected, rtol=1e-9, atol=atol)
 
 
+def assert_smoothed_as_conditioned(arguments, Y, controls=None):
+    found, whole = (
+        LinearGaussian(**arguments).smooth(Y, controls),
+        condition(arguments, Y, controls),
+    )
+    assert_close(found.means, whole.means)
+    assert_close(found.covariances, whole.covariances)
+    assert_close(found.lag_one_covariances, whole.lagged)
+    assert_close(found.log_likelihood, whole.log_likelihood)
+
+
 @settings(max_examples=200)
 @given(
     SEEDS,
@@ -50,19 +61,16 @@ def test_the_posterior_is_that_of_direct_conditioning(seed, sizes, fields, forms
         arguments[name] = low_rank(rng, n, rng.integers(n), fields[0]) / (2 * n)
     Y = with_gaps(rng, gaussian(rng, (T, m), fields[1]), gaps)
     U = gaussian(rng, (T, k)) if k else None
-    model, whole = LinearGaussian(**arguments), condition(arguments, Y, U)
-    filtered, smoothed = model.filter(Y, U), model.smooth(Y, U)
-    assert_close(smoothed.means, whole.means)
-    assert_close(smoothed.covariances, whole.covariances)
-    assert_close(smoothed.lag_one_covariances, whole.lagged)
-    assert_close([filtered.log_likelihood, smoothed.log_likelihood], whole.log_likelihood)
-    stream = model.stream(complex_samples=fields[1] is complex)
+    assert_smoothed_as_conditioned(arguments, Y, U)
+    model = LinearGaussian(**arguments)
+    filtered, stream = model.filter(Y, U), model.stream(complex_samples=fields[1] is complex)
     for t in range(T):
         part = condition(arguments, Y[: t + 1], U[: t + 1] if k else None)
         estimate = stream.push(Y[t], U[t] if k else None)
         assert_close([filtered.means[t], estimate.mean], [part.means[t]] * 2)
         assert_close([filtered.covariances[t], estimate.covariance], [part.covariances[t]] * 2)
         assert_close(estimate.log_likelihood, part.log_likelihood)
+    assert_close([filtered.log_likelihood, model.log_likelihood(Y, U)], part.log_likelihood)
 
 
 @settings(max_examples=40)
@@ -74,11 +82,24 @@ def test_wide_models_with_process_noise_of_any_rank(seed, field, rank, singular_
     arguments["process_noise"] = low_rank(rng, n, int(rank * n), field) / n
     arguments["transition"][:, : 3 * singular_transition] = 0
     Y = with_gaps(rng, gaussian(rng, (4, m), field), 0.2)
-    found, whole = LinearGaussian(**arguments).smooth(Y), condition(arguments, Y)
-    assert_close(found.means, whole.means)
-    assert_close(found.covariances, whole.covariances)
-    assert_close(found.lag_one_covariances, whole.lagged)
-    assert_close(found.log_likelihood, whole.log_likelihood)
+    assert_smoothed_as_conditioned(arguments, Y)
+
+
+@settings(max_examples=40)
+@given(SEEDS, FIELDS, st.sampled_from(["banded", "companion", "scattered"]), st.booleans())
+def test_zeros_in_the_model_are_passed_over_without_loss(seed, field, pattern, thin_noise):
+    rng = np.random.default_rng(seed)
+    n, m, below, above = rng.integers([6, 1, 0, 0], [60, 20, 6, 6]).tolist()
+    arguments, (i, j) = random_model(rng, n, m, field), np.indices((n, n))
+    arguments["transition"] *= {
+        "banded": (j - i <= above) & (i - j <= below),
+        "companion": (i == above) | (i == j + 1),
+        "scattered": rng.random((n, n)) < 1 / n,
+    }[pattern]
+    arguments["observation"] *= rng.random((m, n)) < 0.1
+    arguments["process_noise"] = np.where(np.arange(n) < 3, 1.0, 1.0 - thin_noise)
+    Y = with_gaps(rng, gaussian(rng, (4, m), field), 0.2)
+    assert_smoothed_as_conditioned(arguments, Y)
 
 
 @settings(max_examples=60)
@@ -208,6 +229,22 @@ def test_sequences_are_filtered_as_if_alone(rng, field, start):
         assert_close(ragged.means[1], alone[1].means)
         assert np.isnan(ragged.means[0, 50:]).all()
         assert np.isnan(ragged.covariances[0, 50:]).all()
+
+
+@pytest.mark.parametrize("n", [4, 7, 8])
+@pytest.mark.parametrize("gaps", [0, 0.003, 0.01, 0.3])
+def test_long_sequences_with_their_own_gaps_do_not_overwrite_each_other(rng, field, n, gaps):
+    arguments = random_model(rng, n, 2, field, radius=0.5)
+    Y = [with_gaps(rng, gaussian(rng, (length, 2), field), gaps) for length in (400, 1, 90, 300)]
+    model = LinearGaussian(**arguments)
+    found, ahead = model.smooth(Y), model.forecast(Y, 150).states
+    for s, y in enumerate(Y):
+        longer = np.vstack([y, np.full((150, 2), np.nan)])
+        means, covariances = textbook_smoother(arguments, longer)[1]
+        assert_close(np.vstack([found.means[s, : len(y)], ahead.means[s]]), means)
+        assert_close(np.vstack([found.covariances[s, : len(y)], ahead.covariances[s]]), covariances)
+        alone = model.smooth(y).lag_one_covariances
+        assert_close(found.lag_one_covariances[s, : len(y) - 1], alone)
 
 
 def test_a_short_sequence_is_not_run_on_to_the_end_of_a_long_one(rng):

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -274,3 +275,24 @@ def test_a_state_before_a_very_long_first_gap_is_unknown(rng):
 def test_overflow_is_an_error_and_not_a_number():
     with pytest.raises(ValueError, match="overflows at step"):
         LinearGaussian(2, 1, 1, 1, 0, 1).filter(np.full(2000, np.nan))
+
+
+@pytest.mark.parametrize(
+    ("ask", "matrices_a_step"),
+    [
+        (LinearGaussian.log_likelihood, 0),
+        (lambda model, Y: model.forecast(Y, 3), 0),
+        (LinearGaussian.filter, 1),
+        (LinearGaussian.smooth, 3),
+        (lambda model, Y: model.em(Y, 3), 3),
+    ],
+)
+def test_the_memory_that_gaps_cost(rng, ask, matrices_a_step):
+    model = LinearGaussian(**random_model(rng, 32, 2))
+    Y = with_gaps(rng, gaussian(rng, (2000, 2)), 0.2)
+    ask(model, Y[:9])  # Compiling takes memory, too.
+    tracemalloc.start()
+    ask(model, Y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (matrices_a_step + 0.5) * len(Y) * model.transition.nbytes

@@ -1,8 +1,8 @@
 """Bayesian filters for linear Gaussian models, real and circular complex."""
 
-from apperceive.statespace.identify import NoiseFactors, fit_noise
 from apperceive.statespace.model import Fit, LinearGaussian
 from apperceive.statespace.random_walk import Information, RandomWalk, RandomWalkFilter
+from apperceive.statespace.random_walk_noise import NoiseFactors, fit_noise
 from apperceive.statespace.results import (
     Estimate,
     Forecast,

@@ -9,35 +9,41 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.statespace._cholesky import factor, noted, wants_shortcut
 from apperceive.statespace._flat import map_flat_row, place_flat_rows, take_flat_rows
 from apperceive.statespace._forward import Tables
-from apperceive.statespace._lanes import (
+from apperceive.statespace._lanes import add_run, clear_run, copy_run, entry, padded, section
+from apperceive.statespace._products import (
     LEFT_LOWER,
     LEFT_UPPER,
-    NOTHING,
     RIGHT_UPPER,
     UPPER_HALF,
     add_row_product,
-    add_run,
-    clear_run,
-    copy_run,
-    entry,
     gram,
     multiply,
-    section,
 )
 from apperceive.statespace._root import (
     ANY_FLAT,
     CALM,
     CAREFUL,
     ENTRIES,
+    N_COUNTS,
     PATIENCE,
     Root,
     adopt,
-    take_shortcut,
+    make_root,
     watch,
 )
-from apperceive.statespace._triangle import FLAT, PROPER, WHOLE, Triangle, fold
+from apperceive.statespace._triangle import (
+    FLAT,
+    PROPER,
+    SKIPPED,
+    WHOLE,
+    Triangle,
+    fold,
+    make_triangle,
+    zeros,
+)
 from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.jit import kernel, routine
 
@@ -50,6 +56,14 @@ class Smoother(NamedTuple):
     scratch: Floats  # (4, n, n); the first is Z W, the root of the latest smoothed state
     row: Floats  # (1, n)
     counts: Indices
+
+
+def make_smoother(n: int) -> Smoother:
+    """Return clean work space for n states."""
+    side = padded(n)
+    work = make_triangle(np.where(np.arange(side) < n, PROPER, SKIPPED), np.ones(side), side)
+    counts = np.zeros(N_COUNTS, np.int64)
+    return Smoother(work, make_root(n), zeros(4, side, side), np.zeros((1, side)), counts)
 
 
 class Smoothed(NamedTuple):
@@ -85,13 +99,13 @@ def _fold_carefully(work: Triangle, D: Floats, flat: Array, n_flat: int, n: int)
 
 @section
 def _retreat_root(
-    b: Smoother, link: Floats, flat: Array, W: Floats, known: int, lag: Floats
+    b: Smoother, T: Floats, D: Floats, flat: Array, W: Floats, upper: bool, lag: Floats
 ) -> None:
     work, root, rows, n, side = b.work, b.root, b.work.rows, len(lag), len(W)
-    multiply(rows[side:], root.matrix, link[1], n, side, LEFT_UPPER)
-    n_flat = take_flat_rows(work, root.matrix, root.flat, link[1], n)
-    multiply(b.scratch[1], rows[side:], W, n, side, known)
-    multiply(b.scratch[2], b.scratch[0].T, b.scratch[1], n, side, LEFT_LOWER * (known > 0))
+    multiply(rows[side:], root.matrix, T, n, side, LEFT_UPPER)
+    n_flat = take_flat_rows(work, root.matrix, root.flat, T, n)
+    multiply(b.scratch[1], rows[side:], W, n, side, RIGHT_UPPER * upper)
+    multiply(b.scratch[2], b.scratch[0].T, b.scratch[1], n, side, LEFT_LOWER * upper)
     for i in range(n):
         row = lag[i]
         for j in range(n):
@@ -99,16 +113,19 @@ def _retreat_root(
         if work.roles[i] == FLAT:
             clear_run(rows, i, 0, side)
             work.roles[i] = PROPER
-    multiply(b.scratch[1], link[2].T, link[2], n, side, LEFT_LOWER + UPPER_HALF)
-    if not take_shortcut(work, b.scratch[1], b.counts, n, side, n, known > 0):
-        _fold_carefully(work, link[2], flat, n_flat, n)
+    done = wants_shortcut(b.counts, upper)
+    if done:
+        multiply(b.scratch[1], D.T, D, n, side, LEFT_LOWER + RIGHT_UPPER + UPPER_HALF)
+        done = noted(b.counts, factor(rows, b.scratch[1], work.roles, work.column, n, side))
+    if not done:
+        _fold_carefully(work, D, flat, n_flat, n)
     b.counts[ANY_FLAT] = adopt(root, work, 0, n)
 
 
 @section
-def _record(b: Smoother, W: Floats, known: int, covariance: Floats, unknown: Array) -> None:
+def _record(b: Smoother, W: Floats, upper: bool, covariance: Floats, unknown: Array) -> None:
     n, side, state_root = len(covariance), len(W), b.scratch[0]
-    multiply(state_root, b.root.matrix, W, n, side, LEFT_UPPER + known)
+    multiply(state_root, b.root.matrix, W, n, side, LEFT_UPPER + RIGHT_UPPER * upper)
     for j in range(n):
         unknown[j] = False
     for i in range(n if b.counts[ANY_FLAT] else 0):
@@ -117,7 +134,7 @@ def _record(b: Smoother, W: Floats, known: int, covariance: Floats, unknown: Arr
             map_flat_row(b.work, i, b.root.matrix[i], W)
             for j in range(n):
                 unknown[j] |= b.work.flat[i, j] != 0
-    gram(covariance, state_root, b.scratch[3], known > 0)
+    gram(covariance, state_root, b.scratch[3], upper)
     for j in range(n):  # Run back through a long first gap, a diffuse state can overflow.
         unknown[j] |= not covariance[j, j] < np.inf
 
@@ -136,38 +153,37 @@ def backward(
 ) -> int:
     """Smooth `means[0]` in place, from step `start` down; return the step that is to come next.
 
-    That is -1 unless the tables are full. `steps` gives each step's entry in `filtered`, and
-    `state` holds each sequence's mean of ξ.
+    That is -1 unless the tables are full. They fill from their end, from which `index` counts.
+    `steps` gives each step's entry in `filtered`, and `state` holds each sequence's mean of ξ.
     """
     counts, row, n, side, end = b.counts, b.row, means.shape[3], len(b.root.matrix), len(steps) - 1
     for t in range(start, -1, -1):
         here, after = steps[t], steps[min(t + 1, end)]
-        W, link = filtered.factors[here, 0], filtered.factors[after]
+        W, T, flat = filtered.W[here], filtered.T[after], filtered.flags
         if t == end or here != after:
             counts[CALM] = -1
         if counts[CALM] < PATIENCE:
-            place = counts[ENTRIES]
-            if place == len(tables.flags):
+            place, upper = len(tables.flags) - 1 - counts[ENTRIES], True
+            if place < 0:
                 return t
-            known = RIGHT_UPPER
             for i in range(n):
-                if filtered.flags[here, 0, i] or filtered.flags[after, 0, i]:
-                    known = NOTHING
+                upper &= not (flat[here, 0, i] or flat[after, 0, i])
             if t == end:
-                _start_root(b, filtered.flags[here, 0], n)
+                _start_root(b, flat[here, 0], n)
                 tables.lagged[place].fill(0.0)
             else:
-                _retreat_root(b, link, filtered.flags[after, 1], W, known, tables.lagged[place])
+                D = filtered.D[after]
+                _retreat_root(b, T, D, flat[after, 1], W, upper, tables.lagged[place])
             watch(b.root, n, counts)
-            _record(b, W, known, tables.covariances[place], tables.flags[place, 0])
+            _record(b, W, upper, tables.covariances[place], tables.flags[place, 0])
             counts[ENTRIES] += 1
         for s in members:
-            index[s, t] = counts[ENTRIES] - 1
+            index[s, t] = -counts[ENTRIES]
             if t == end:
                 clear_run(state, s, 0, side)
                 continue
             clear_run(row, 0, 0, side)
-            add_row_product(row, state, s, link[1], n, side)
+            add_row_product(row, state, s, T, n, side)
             shift, mean = means[1, s, t + 1], means[0, s, t]
             for i in range(n):
                 state[s, i] = entry(row, 0, i) + shift[i]

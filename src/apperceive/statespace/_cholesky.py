@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from apperceive.statespace._lanes import (
-    WIDE,
-    add_products,
     add_run,
     add_scaled,
     clear_run,
@@ -18,34 +16,51 @@ from apperceive.statespace._lanes import (
     entry,
     load,
     store,
-    store_tile,
-    tile_width,
     zeros4,
     zeros8,
+)
+from apperceive.statespace._products import (
+    WIDE,
+    add_products,
+    nonzero_rows,
+    store_tile,
+    tile_width,
     zeros_wide,
 )
-from apperceive.statespace._triangle import SKIPPED, Triangle, fold
-from apperceive.support.checks import Array, Floats
-from apperceive.support.jit import routine
+from apperceive.statespace._root import CAREFUL
+from apperceive.statespace._triangle import SKIPPED
+from apperceive.support.checks import Array, Floats, Indices
+from apperceive.support.jit import kernel, routine
 
 _LEAST_SHARE = 1e-4  # of a variable's variance that must be left after those before it
 _PANEL = 48
+_AFTER_FAILURE = 8  # Steps before the shortcut is tried again.
+
+
+@routine
+def wants_shortcut(counts: Indices, allowed: bool) -> bool:
+    """Return whether to try it in this step: not if it has failed of late."""
+    waiting, counts[CAREFUL] = counts[CAREFUL], max(counts[CAREFUL] - 1, 0)
+    return allowed and waiting == 0
+
+
+@routine
+def noted(counts: Indices, done: bool) -> bool:
+    """Note whether it has worked, and return that."""
+    counts[CAREFUL] = 0 if done else _AFTER_FAILURE
+    return done
 
 
 @routine
 def _covariances(rows: Floats, base: Floats, i: int, j: int, loose: Any, like: Any) -> Any:
     """Return the covariances of variables i to i + 3 with those from j on."""
-    width, last, unit = loose
     tile = (
         load(base, i, j, like),
         load(base, i + 1, j, like),
         load(base, i + 2, j, like),
         load(base, i + 3, j, like),
     )
-    first = width + max(j - unit, 0)
-    return add_products(
-        tile, rows.T, rows, i, j, first, min(first + WIDE, last) if j >= unit else last
-    )
+    return add_products(tile, rows.T, rows, i, j, *loose)
 
 
 @routine
@@ -63,16 +78,17 @@ def _given_earlier(rows: Floats, i: int, j: int, tile: Any, like: Any) -> Any:
 def _factor_corner(rows: Floats, roles: Array, scales: Floats, i: int, j: int, like: Any) -> bool:
     """Factor a stored tile that crosses the diagonal. `scales` gets its pivots' reciprocals."""
     done = True
-    for k in range(i, i + 4):
+    for k in range(i, i + 4):  # The square roots come after, so that no pivot waits for one.
         run = load(rows, k, j, like)
         for r in range(i, k):
-            run = add_scaled(run, -entry(rows, r, k), load(rows, r, j, like))
+            run = add_scaled(run, -entry(rows, r, k) * entry(scales, 0, r), load(rows, r, j, like))
         store(rows, k, j, run)
         variance, used = entry(rows, k, k), roles[k] != SKIPPED
         done &= not used or variance > entry(scales, 0, k)
-        scales[0, k] = 1 / np.sqrt(variance) if used and done else 0.0
-        store(rows, k, j, add_scaled(like, entry(scales, 0, k), run))
+        scales[0, k] = 1 / variance if used and done else 0.0
     for k in range(i, i + 4):
+        scales[0, k] = scale = np.sqrt(entry(scales, 0, k))
+        store(rows, k, j, add_scaled(like, scale, load(rows, k, j, like)))
         clear_run(rows, k, j, i)
         for column in range(i, k):
             rows[k, column] = 0.0
@@ -108,19 +124,20 @@ def _factor_tile(
     return _factor_corner(rows, roles, scales, i, j, like)
 
 
-@routine
-def factor(rows: Floats, base: Floats, roles: Array, scales: Floats, loose: Any, stop: int) -> bool:
-    """Make the triangle, down to row `stop`, a root of `base` plus the loose rows' covariance.
+@kernel
+def factor(rows: Floats, base: Floats, roles: Array, scales: Floats, n: int, stop: int) -> bool:
+    """Make the triangle, down to row `stop`, a root of `base` plus the n loose rows' covariance.
 
-    Return whether it is. `loose` is those rows' start, their end, and the column from which they
-    are I. They are not changed.
+    Return whether it is. The loose rows are not changed.
     """
     width = len(roles)
     for top in range(0, stop, _PANEL):
         j = top
         while j < width:  # A strip of columns stays in the cache while the panel's rows pass it.
             step = tile_width(width - j)
+            first, last = nonzero_rows(rows, j, step, width, width + n)
             for i in range(top, min(top + _PANEL, j + step, stop), 4):
+                loose = nonzero_rows(rows, i, 4, first, last)
                 if step == WIDE:
                     done = _factor_tile(rows, base, roles, scales, i, j, loose, zeros_wide())
                 elif step == 8:
@@ -140,12 +157,13 @@ def _spend(rows: Floats, variances: Floats, r: int, start: int, stop: int) -> No
 
 
 @routine
-def finish_thin(work: Triangle, n: int, unit: int, rank: int) -> bool:
-    """Finish a triangle whose last block, of n white variables from `unit` on, is singular.
+def factor_thin(rows: Floats, variances: Floats, n: int, unit: int, width: int, rank: int) -> bool:
+    """Root the triangle's last block, of n white variables from `unit` on, which is singular.
 
     Exactly `rank` rows are taken, largest variance first, so rounding never passes for a variance.
+    They are left as loose rows, to be folded in. If that fails, the loose rows are not changed.
     """
-    rows, variances, width, done = work.rows, work.column, len(work.roles), True
+    done = True
     for j in range(unit, width):
         variances[0, j] = 1.0
     for r in range(unit):
@@ -167,6 +185,4 @@ def finish_thin(work: Triangle, n: int, unit: int, rank: int) -> bool:
         if done and i < rank:
             copy_run(rows, width + i, unit, rows, unit + i, unit, width - unit)
         clear_run(rows, unit + i, unit, width)
-    if done:
-        fold(rows, work.column, work.roles, work.floors, unit, width + rank)
     return done

@@ -16,18 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apperceive.statespace._cholesky import factor, factor_thin, noted, wants_shortcut
 from apperceive.statespace._flat import place_flat_rows, take_flat_rows
-from apperceive.statespace._lanes import (
-    LEFT_UPPER,
-    add_row_product,
-    add_run,
-    clear_run,
-    copy_run,
-    entry,
-    gram,
-    multiply,
-    section,
-)
+from apperceive.statespace._lanes import add_run, clear_run, copy_run, entry, section
+from apperceive.statespace._products import LEFT_UPPER, add_row_product, gram, multiply
 from apperceive.statespace._root import (
     ANY_FLAT,
     CALM,
@@ -39,7 +31,6 @@ from apperceive.statespace._root import (
     STEPS,
     Root,
     adopt,
-    take_shortcut,
     watch,
 )
 from apperceive.statespace._triangle import FLAT, PROPER, SKIPPED, WHOLE, Triangle, fold
@@ -70,10 +61,12 @@ class Filter(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """What each distinct step leaves behind. One of the first two has room for no entry."""
+    """What each distinct step leaves behind. A table that is not wanted has room for no entry."""
 
-    covariances: Floats  # (n_entries, n, n)
-    factors: Floats  # (n_entries, 1 or 3, n, n): W, T and D
+    covariances: Floats  # (n_entries, n, n), and not padded
+    W: Floats
+    T: Floats
+    D: Floats
     flags: Array  # (n_entries, 2, n): unknown states; or else the flat rows of W and of D
 
 
@@ -114,6 +107,19 @@ def _fold_carefully(f: Filter, stage: int, n: int, offset: int) -> None:
 
 
 @section
+def _take_shortcut(f: Filter, stage: int, n: int, both: int, rank: int) -> bool:
+    rows, column, roles = f.work.rows, f.work.column, f.work.roles
+    width = len(roles)
+    stop = both if rank < n else width
+    done = factor(rows, f.bases[stage], roles, column, n, stop)
+    if done and stop < width:
+        done = factor_thin(rows, column, n, both, width, rank)
+        if done:
+            fold(rows, column, roles, f.work.floors, both, width + rank)
+    return noted(f.counts, done)
+
+
+@section
 def _advance_root(f: Filter, n: int, m: int) -> None:
     work, root, counts, stage = f.work, f.root, f.counts, min(f.counts[STEPS], 1)
     rows, roles, width, offset = work.rows, work.roles, len(work.roles), (m + 3) & -4
@@ -128,10 +134,13 @@ def _advance_root(f: Filter, n: int, m: int) -> None:
         rows[width + i, both + i] = 1.0
     rank = stage * int(f.levels[RANK_OF_Q])  # of D: given x′, only the process noise hides ξ
     # For few states, reflections are the faster way if there are many sensors or D is singular.
-    is_slower = m >= 24 * n or (width > both and rank < n < 20)
+    is_slower = m >= 24 * n or (width > both and rank < n < 14)
     never_forgets = width > both and rank == 0  # so the shortcut's rounding would build up
     allowed = not (counts[ANY_FLAT] or f.levels[EXACT] or is_slower or never_forgets)
-    if not take_shortcut(work, f.bases[stage], counts, n, both, rank, allowed):
+    done = wants_shortcut(counts, allowed)
+    if done:
+        done = _take_shortcut(f, stage, n, both, rank)
+    if not done:
         _fold_carefully(f, stage, n, offset)
     counts[ANY_FLAT] = adopt(root, work, offset, n)
 
@@ -161,14 +170,14 @@ def _record(f: Filter, tables: Tables, n: int, m: int) -> None:
                 flags[0, j] |= root.flat[i] and root.matrix[i, j] != 0
         gram(tables.covariances[place], proper, f.scratch[1], True)
         return
-    factors, both = tables.factors[place], offset + side
+    both = offset + side
     for i in range(side):
-        copy_run(factors[0], i, 0, root.matrix, i, 0, side)
+        copy_run(tables.W[place], i, 0, root.matrix, i, 0, side)
         flags[0, i] = root.flat[i]
-        if len(factors) == 3:
-            copy_run(factors[1], i, 0, rows, offset + i, both, side)
-            copy_run(factors[2], i, 0, rows, both + i, both, side)
-            flags[1, i] = f.work.roles[both + i] == FLAT
+    for i in range(side if len(tables.T) else 0):
+        copy_run(tables.T[place], i, 0, rows, offset + i, both, side)
+        copy_run(tables.D[place], i, 0, rows, both + i, both, side)
+        flags[1, i] = f.work.roles[both + i] == FLAT
 
 
 @routine
@@ -210,11 +219,13 @@ def forward(
     log_likelihoods: Floats,
     start: int,
     stop: int,
+    first_kept: int,
 ) -> int:
     """Filter the sequences `members`, which share their gaps; return the step that was reached.
 
     That is short of `stop` after a fault, or if the tables are full. `drifts[s, t]` is added to the
-    state on its way into step t. `means[1]`, if there is one, receives ε @ E.
+    state on its way into step t. `means[1]`, if there is one, receives ε @ E. Steps before
+    `first_kept` leave nothing in the tables.
     """
     counts, roles, row = f.counts, f.work.roles, f.row
     n, m, width, side = means.shape[3], samples.shape[2], len(roles), len(f.root.matrix)
@@ -229,11 +240,14 @@ def forward(
             if missing != (roles[j] == SKIPPED):
                 clear_run(f.work.rows, j, 0, j & -4)
                 roles[j], counts[CALM] = SKIPPED if missing else PROPER, -1
-        if counts[CALM] < PATIENCE:
-            if counts[ENTRIES] == len(tables.flags):
-                return t
+        moves = counts[CALM] < PATIENCE
+        is_kept = t == first_kept or (moves and t > first_kept)
+        if is_kept and counts[ENTRIES] == len(tables.flags):
+            return t
+        if moves:
             _advance_root(f, n, m)
             watch(f.root, n, counts)
+        if is_kept:
             _record(f, tables, n, m)
         for s in members:
             clear_run(row, 0, 0, width)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apperceive.statespace._cholesky import factor, finish_thin
 from apperceive.statespace._lanes import copy_run, entry, padded
 from apperceive.statespace._triangle import FLAT, Triangle, zeros
 from apperceive.support.checks import Array, Floats, Indices
@@ -18,7 +17,6 @@ _STILL_PIVOT = 1e-9  # The same for the thin directions of an ill-conditioned co
 _NEARLY_STILL = 1e-11
 _RESTLESS = 64  # Nearly still steps, after which the shortcut's rounding is taken to be the cause.
 _SAME_FLAT = 1e-11
-_AFTER_FAILURE = 8  # Steps before the shortcut is tried again.
 
 # Places in a recursion's `counts`. `CAREFUL` is the number of steps to go without the shortcut.
 N_COUNTS = 9
@@ -90,23 +88,3 @@ def watch(root: Root, n: int, counts: Indices) -> None:
     counts[CAREFUL] = max(counts[CAREFUL], near and counts[NEAR] > _RESTLESS)
     for i in range(0 if still else n):
         copy_run(then, i, 0, now, i, 0, len(now))
-
-
-@kernel
-def take_shortcut(
-    work: Triangle, base: Floats, counts: Indices, n: int, unit: int, rank: int, allowed: bool
-) -> bool:
-    """Make the triangle by `factor`, unless that has failed of late; return whether it did.
-
-    There are n loose rows. The triangle's block from `unit` on has at most this `rank`.
-    """
-    if counts[CAREFUL] or not allowed:
-        counts[CAREFUL] = max(counts[CAREFUL] - 1, 0)
-        return False
-    width = len(work.roles)
-    stop = unit if rank < n else width
-    done = factor(work.rows, base, work.roles, work.column, (width, width + n, unit), stop)
-    if done and stop < width:
-        done = finish_thin(work, n, unit, rank)
-    counts[CAREFUL] = 0 if done else _AFTER_FAILURE
-    return done

@@ -61,7 +61,9 @@ def make_triangle(roles: Array, units: Floats, n_loose: int) -> Triangle:
     n_rows = 2 * width + n_loose + 4
     stride = (width + 7) // 16 * 16 + 8  # An odd number of cache lines spreads rows over the cache.
     flat, bounds = np.zeros((2, 2 * n_loose, width))
-    rows, column = zeros(n_rows, stride), np.zeros((1, n_rows))
+    shift = width & 4  # The wide strips, which come last, then start on a cache line.
+    rows = zeros(n_rows * stride + shift)[shift:].reshape(n_rows, stride)
+    column = np.zeros((1, n_rows))
     return Triangle(rows, column, roles.astype(np.int8), np.zeros(width), flat, bounds, units)
 
 

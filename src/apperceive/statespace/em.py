@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from apperceive.statespace._backward import Smoothed
 from apperceive.statespace.covariance import clear_root, hermitian, standardise
 from apperceive.statespace.expectation import Moments, Regression, Steps, expect, find_steps
 from apperceive.statespace.inference import unknown_states
@@ -18,7 +19,7 @@ from apperceive.statespace.maximisation import PRIOR, Plan, constrain, maximise
 from apperceive.statespace.parameters import Parameters
 from apperceive.statespace.recursion import Run, run_filter, run_smoother
 from apperceive.statespace.sequences import Sequences
-from apperceive.support.checks import Array, Floats
+from apperceive.support.checks import Array, Floats, Indices
 from apperceive.support.progress import stage
 from apperceive.support.threads import serial_blas
 
@@ -33,17 +34,18 @@ def run_em(
     with serial_blas(), stage("Identifying the model", n_iter) as advance:
         parameters, data, run = _begin(parameters, data, plan)
         trace, n_entries = [run.log_likelihood], data.missing.size - np.count_nonzero(data.missing)
-        steps, phase = find_steps(data), _diffuse_phase(data, run)
+        steps, diffuse_steps = find_steps(data), run.diffuse_steps * (data.lengths > 0)
+        phase, moments = _diffuse_phase(data, diffuse_steps), expect(parameters, steps, run)
+        del run  # Its covariances would stay in memory beside those of each later one.
         for left in reversed(range(n_iter)):
-            gain = -np.inf
-            for trial in _trials(parameters, expect(parameters, steps, run), phase, plan):
-                found = _try(trial, data, run, last=left == 0)
-                gain = found.log_likelihood - trace[-1] if found else -np.inf
-                if gain >= -_ROUNDING * n_entries:
+            level, following = -np.inf, None
+            for trial in _trials(parameters, moments, phase, plan):
+                level, following = _try(trial, steps, diffuse_steps, last=left == 0)
+                if level - trace[-1] >= -_ROUNDING * n_entries:
                     break
-            if gain >= 0 and found:
-                parameters, run = trial, found
-                trace.append(run.log_likelihood)
+            if (gain := level - trace[-1]) >= 0:
+                parameters, moments = trial, following or moments
+                trace.append(level)
             if gain < -max(_ROUNDING, tol) * n_entries:
                 reason = (
                     "No further step raises the likelihood within double precision: the model is "
@@ -58,7 +60,7 @@ def run_em(
 
 def _begin(
     parameters: Parameters, data: Sequences, plan: Plan
-) -> tuple[Parameters, Sequences, Run]:
+) -> tuple[Parameters, Sequences, Run[Smoothed]]:
     p, learns_prior = constrain(parameters, plan), not plan.learn.isdisjoint(PRIOR)
     if data.missing[:, 0].all(axis=1).any() or data.missing[:, -1].all(axis=1).any():
         stays_flat = p.diffuse.all() and not learns_prior and np.linalg.slogdet(p.transition).sign
@@ -82,6 +84,7 @@ def _begin(
         )
     if learns_prior:
         prior = maximise(p, expect(p, find_steps(data), run), replace(plan, learn=frozenset(PRIOR)))
+        del run
         p = constrain(p, plan, diffuse=np.zeros_like(p.diffuse), **prior)
         run = run_smoother(p, data)
     return p, data, run
@@ -99,8 +102,8 @@ def _trimmed(data: Sequences, *, start_too: bool) -> Sequences:
     return Sequences(data.samples[steps], data.controls[steps], lengths)
 
 
-def _diffuse_phase(data: Sequences, run: Run) -> Steps | None:
-    lengths = np.minimum(run.diffuse_steps, data.lengths)
+def _diffuse_phase(data: Sequences, diffuse_steps: Indices) -> Steps | None:
+    lengths = np.minimum(diffuse_steps, data.lengths)
     if not lengths.any():
         return None
     head = np.s_[:, : lengths.max()]
@@ -142,11 +145,19 @@ def _without(moments: Moments, p: Parameters, phase: Steps) -> Moments:
     )
 
 
-def _try(trial: Parameters, data: Sequences, before: Run, *, last: bool) -> Run | None:
-    """Return the trial's run, unless it fails or its likelihood is of other samples."""
+def _try(
+    trial: Parameters, steps: Steps, diffuse_steps: Indices, *, last: bool
+) -> tuple[float, Moments | None]:
+    """Return the trial's log-likelihood and, unless it is the `last`, the next iteration's sums.
+
+    The first is minus infinity if the trial fails, or if its likelihood is of other samples.
+    """
     try:
-        run = run_filter(trial, data) if last else run_smoother(trial, data)
+        run: Run[Any] = (
+            run_filter(trial, steps.data, n_kept=0) if last else run_smoother(trial, steps.data)
+        )
+        if run.diffuse_steps.tolist() == diffuse_steps.tolist():
+            return run.log_likelihood, None if last else expect(trial, steps, run)
     except ValueError:
-        return None
-    expected = before.diffuse_steps * (data.lengths > 0)
-    return run if run.diffuse_steps.tolist() == expected.tolist() else None
+        pass
+    return -np.inf, None

@@ -52,10 +52,8 @@ class Steps:
 def find_steps(data: Sequences) -> Steps:
     """Sort the steps of a batch."""
     _, n_steps, m = data.samples.shape
-    left, missing = (
-        (data.lengths[:, None] - np.arange(n_steps)).ravel(),
-        data.missing.reshape(-1, m),
-    )
+    left = (data.lengths[:, None] - np.arange(n_steps)).ravel()
+    missing = data.missing.reshape(-1, m)
     n_missing = np.einsum("tm->t", missing, dtype=np.int64)
     seen = ((left > 0) & (n_missing < m)).nonzero()[0]
     samples, n_missing, gaps = data.samples.reshape(-1, m).take(seen, axis=0), n_missing[seen], []
@@ -68,9 +66,8 @@ def find_steps(data: Sequences) -> Steps:
     )
 
 
-def expect(parameters: Parameters, steps: Steps, run: Run) -> Moments:
+def expect(parameters: Parameters, steps: Steps, run: Run[Smoothed]) -> Moments:
     """Return the sums under the smoother's posterior."""
-    assert isinstance(run.tables, Smoothed)
     covariances, lagged, _ = run.tables
     p, data, index = parameters, steps.data, run.index.ravel()
     F, H, nexts = p.transition, p.observation, steps.moves + 1

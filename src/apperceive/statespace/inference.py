@@ -1,12 +1,11 @@
 """From the kernels' tables to results: filtering, smoothing, forecasting and sampling."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from apperceive.statespace._backward import Smoothed
 from apperceive.statespace._flat import CANCELLED
-from apperceive.statespace._forward import Tables
 from apperceive.statespace.covariance import adjoint, hermitian, square_root
 from apperceive.statespace.parameters import Parameters, complex_matrices, real_matrix
 from apperceive.statespace.recursion import Run, run_filter, run_precise_smoother
@@ -62,7 +61,7 @@ def _gaussians(
     return data.present(means), _shared(data, covariances, index, ended)
 
 
-def _posterior(data: Sequences, run: Run) -> Posterior:
+def _posterior(data: Sequences, run: Run[Any]) -> Posterior:
     tables, pick = run.tables, slice(None) if data.batched else 0
     return Posterior(
         *_gaussians(data, run.means, tables.covariances, tables.flags[:, 0], run.index, data.ended),
@@ -80,7 +79,6 @@ def filter_sequences(parameters: Parameters, data: Sequences) -> Posterior:
 def smooth_sequences(parameters: Parameters, data: Sequences) -> SmoothedPosterior:
     """Return each state given all the samples."""
     run = run_precise_smoother(parameters, data)
-    assert isinstance(run.tables, Smoothed)
     lagged, index = complex_matrices(run.tables.lagged, data.is_complex), run.index
     ended = None if data.ended is None else data.ended[:, 1:]
     if run.tables.flags.any():
@@ -110,8 +108,7 @@ def information_matrices(roots: Floats, flat: Array, means: Array) -> Array:
 def inform_sequences(parameters: Parameters, data: Sequences) -> InformationPosterior:
     """Return the filter's posterior in information form."""
     run = run_filter(parameters, data, "roots")
-    assert isinstance(run.tables, Tables)
-    matrices = information_matrices(run.tables.factors[:, 0], run.tables.flags[:, 0], run.means)
+    matrices = information_matrices(run.tables.W, run.tables.flags[:, 0], run.means)
     vectors, steps = np.empty_like(run.means), max(1, 2**20 // matrices[0].size // len(run.index))
     for start in range(0, run.index.shape[1], steps):
         part = np.s_[:, start : start + steps]
@@ -124,13 +121,12 @@ def inform_sequences(parameters: Parameters, data: Sequences) -> InformationPost
 
 def forecast_sequences(parameters: Parameters, data: Sequences, n_steps: int) -> Forecast:
     """Return the states and the samples at each sequence's last `n_steps`, which are missing."""
-    run = run_filter(parameters, data, "roots")
-    assert isinstance(run.tables, Tables)
+    run = run_filter(parameters, data, "roots", n_kept=n_steps)
     ahead = np.arange(len(data.lengths))[:, None], data.lengths[:, None] + np.arange(-n_steps, 0)
     used, index = np.unique(run.index[ahead], return_inverse=True)
     n = len(parameters.transition)
     size = n * (1 + data.is_complex)
-    roots, flat = run.tables.factors[used, 0, :size, :size], run.tables.flags[used, 0, :size, None]
+    roots, flat = run.tables.W[used, :size, :size], run.tables.flags[used, 0, :size, None]
 
     def seen_through(matrix: Array, noise: Array, shift: Array | float) -> Gaussians:
         real = real_matrix(matrix, data.is_complex).T
@@ -161,6 +157,6 @@ def sample_sequences(parameters: Parameters, data: Sequences, rng: np.random.Gen
     # With no uncertainty and no samples, the filter just carries the state forward.
     none, known = np.zeros(p.transition.shape), np.zeros_like(p.diffuse)
     certain = replace(p, process_noise=none, initial_cov=none, diffuse=known)
-    states = run_filter(certain, replace(data, noise=noise)).means
+    states = run_filter(certain, replace(data, noise=noise), n_kept=0).means
     seen = states @ p.observation.T + data.controls @ p.feedthrough.T
     return Sample(data.present(states), data.present(seen + draw(p.measurement_noise, n_steps)))

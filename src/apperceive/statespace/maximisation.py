@@ -10,6 +10,7 @@ from apperceive.statespace.covariance import (
     clear_root,
     hermitian,
     inverse_root,
+    square_root,
     standardise,
 )
 from apperceive.statespace.expectation import Moments, Regression
@@ -79,9 +80,9 @@ def _least_noise(p: Parameters, data: Sequences, form: str) -> Floats | None:
 
 
 def _mean_power(rows: Array) -> Floats:
-    gaps = np.isnan(rows)
-    rows = np.where(gaps, 0, rows)
-    counts = len(rows) - np.einsum("tm->m", gaps, dtype=np.int64)
+    gaps, counts = np.isnan(rows), len(rows)
+    if gaps.any():
+        rows, counts = np.where(gaps, 0, rows), counts - np.einsum("tm->m", gaps, dtype=np.int64)
     return np.einsum("tm,tm->m", rows, rows.conj()).real / np.maximum(counts, 1)
 
 
@@ -97,17 +98,14 @@ def _raised(covariance: Array, form: str, least: Floats | None) -> Array:
     variances = covariance.diagonal().real
     if form != "full":
         return np.diag(np.maximum(variances, 0 if least is None else least))
-    if clear_root(covariance if least is None else covariance - np.diag(least)) is not None:
+    excess = covariance if least is None else covariance - np.diag(least)
+    if clear_root(excess) is not None:
         return covariance
     if least is None:
-        covariance = covariance * np.outer(variances > 0, variances > 0)
-    scaled, units = standardise(covariance if least is None else covariance - np.diag(least))
-    if np.linalg.eigvalsh(scaled)[0] >= 0:
+        root = square_root(covariance * np.outer(variances > 0, variances > 0))
+        return hermitian(adjoint(root) @ root)
+    if np.linalg.eigvalsh(standardise(excess)[0])[0] >= 0:
         return covariance
-    if least is None:
-        values, axes = np.linalg.eigh(scaled)
-        root = axes * np.sqrt(np.maximum(values, 0)) * (units * (variances > 0))[:, None]
-        return hermitian(root @ adjoint(root))
     units = np.sqrt(least)
     values, axes = np.linalg.eigh(covariance / np.outer(units, units))
     root = axes * np.sqrt(np.maximum(1 - values, 0)) * units[:, None]

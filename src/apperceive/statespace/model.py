@@ -136,7 +136,7 @@ class LinearGaussian:
     def log_likelihood(self, Y: ArrayLike, controls: ArrayLike | None = None) -> float:
         """Return the log density of the samples; after a diffuse phase, of those that follow it."""
         data = as_sequences(self._parameters, Y, controls)
-        return run_filter(self._parameters, data).log_likelihood
+        return run_filter(self._parameters, data, n_kept=0).log_likelihood
 
     def forecast(self, Y: ArrayLike, n_steps: int, controls: ArrayLike | None = None) -> Forecast:
         """Predict the `n_steps` after `Y`. `controls` covers `Y` and those steps."""

@@ -38,7 +38,7 @@ class MovingFilter:
                 stepper.sample[:] = frame
                 if stepper.step() or t == 0:
                     starts.append(t)
-                    roots.append(stepper.tables.factors[0, 0].copy())
+                    roots.append(stepper.tables.W[0].copy())
                     flat.append(stepper.tables.flags[0, 0].copy())
                 means[t] = stepper.mean
             J = information_matrices(np.array(roots), np.array(flat), means)

@@ -31,7 +31,7 @@ Keep = Literal["covariances", "roots", "links"]
 _ROUNDING = 1e-14
 
 
-class Recursion:
+class Prepared:
     """The kernel's arguments for one model, and what it is to `keep` of each step."""
 
     def __init__(self, parameters: Parameters, is_complex: bool, keep: Keep) -> None:
@@ -63,15 +63,15 @@ class Recursion:
 
     def make_tables(self, n_entries: int) -> Tables:
         """Return empty tables."""
-        n, side, rooted = self.n, padded(self.n), self.keep != "covariances"
-        n_factors = 3 if self.keep == "links" else 1
-        return Tables(
-            np.empty((0 if rooted else n_entries, n, n)),
-            aligned_empty((n_entries, n_factors, side, side), float)
-            if rooted
-            else np.empty((0,) * 4),
-            np.zeros((n_entries, 2, side), bool),
-        )
+        n, side, nothing = self.n, padded(self.n), np.empty((0, 0, 0))
+        flags = np.zeros((n_entries, 2, side), bool)
+        if self.keep == "covariances":
+            return Tables(np.empty((n_entries, n, n)), nothing, nothing, nothing, flags)
+        shape = (n_entries, side, side)
+        if self.keep == "roots":
+            return Tables(nothing, aligned_empty(shape, float), nothing, nothing, flags)
+        W, T = aligned_empty((2, *shape), float)  # These may outlive D, as the smoother's result.
+        return Tables(nothing, W, T, aligned_empty(shape, float), flags)
 
     def check(self) -> None:
         """Raise what the kernel found wrong."""

@@ -10,10 +10,10 @@ from apperceive.statespace._forward import TOO_LARGE, forward
 from apperceive.statespace._root import ANY_FLAT, ENTRIES, FAULT
 from apperceive.statespace.inference import mark_unknown, unknown_states
 from apperceive.statespace.parameters import Parameters, complex_matrices
-from apperceive.statespace.preparation import Keep, Recursion
+from apperceive.statespace.preparation import Keep, Prepared
 from apperceive.statespace.results import Estimate
 from apperceive.statespace.sequences import count_controls
-from apperceive.support.checks import Array, as_numbers, float_type
+from apperceive.support.checks import Array, as_numbers, float_type, refuse_complex
 
 _MISSING = complex(np.nan, np.nan)
 
@@ -25,19 +25,19 @@ class Stepper:
     _forward: ClassVar[Any] = None
 
     def __init__(self, parameters: Parameters, is_complex: bool, keep: Keep) -> None:
-        self.recursion = recursion = Recursion(parameters, is_complex, keep)
-        recursion.restart()
-        self.tables, self.total = recursion.make_tables(1), np.zeros(1)
+        self.prepared = prepared = Prepared(parameters, is_complex, keep)
+        prepared.restart()
+        self.tables, self.total = prepared.make_tables(1), np.zeros(1)
         dtype, (m, n) = float_type(is_complex), parameters.observation.shape
         self.sample, self.drift, self.mean = (np.zeros(size, dtype) for size in (m, n, n))
-        self.state = recursion.initial_state(1)
+        self.state = prepared.initial_state(1)
         self._is_complex, self._controlled = is_complex, parameters.control.size > 0
-        self._counts = recursion.filter.counts
+        self._counts = prepared.filter.counts
         self._bind()
 
     def _bind(self) -> None:
         self._arguments = (
-            self.recursion.filter,
+            self.prepared.filter,
             self.tables,
             np.zeros(1, np.int64),
             self.sample.view(float)[None, None],
@@ -48,6 +48,7 @@ class Stepper:
             self.total,
             0,
             1,
+            -1,
         )
         if Stepper._forward is None:
             signature = tuple(map(numba.typeof, self._arguments))
@@ -72,7 +73,7 @@ class Stepper:
             if counts[FAULT] == TOO_LARGE:  # Nothing was changed, so the stream can go on.
                 counts[FAULT] = 0
                 as_numbers(self.sample, "sample", shapes={1: ""}, gaps=True)
-            self.recursion.check()
+            self.prepared.check()
         return counts.item(ENTRIES) == 1
 
 
@@ -117,16 +118,13 @@ class KalmanStream:
         array = as_numbers(values, name, shapes={1: str(shape), 0: "()"}, gaps=gaps)
         if array.size != shape[0]:
             raise ValueError(f"{name} must have shape {shape}; got {array.shape}.")
-        if array.dtype.kind == "c" and not self._is_complex:
-            raise ValueError(
-                f"This stream is real but {name} is complex. Use stream(complex_samples=True)."
-            )
+        refuse_complex(array, name, self._stepper.mean.dtype, "Use stream(complex_samples=True).")
         return array.reshape(shape)
 
     def _refresh(self) -> None:
         tables, self._unknown = self._stepper.tables, None
         covariances = complex_matrices(tables.covariances, self._is_complex).copy()
-        if self._stepper.recursion.filter.counts.item(ANY_FLAT):
+        if self._stepper.prepared.filter.counts.item(ANY_FLAT):
             unknown = unknown_states(tables.flags[:, 0], covariances.shape[1], self._is_complex)
             mark_unknown(covariances, unknown)
             self._unknown = unknown[0]
