@@ -10,6 +10,7 @@ from apperceive.radar import (
     Sighting,
     Target,
     correct,
+    detect,
     measure_sensitivity,
     read_recording,
     simulate,
@@ -18,6 +19,7 @@ from apperceive.radar import (
 from apperceive.radar.injection import band_dopplers
 from apperceive.radar.targets import target_echo
 from apperceive.signals import ConvPerceptor, SparsePerceptor
+from apperceive.support.threads import blocks
 from benchmarks.inputs import DATA
 from benchmarks.measure import row, table
 
@@ -83,12 +85,23 @@ def lessons(seas, seed):
     return recordings, truth
 
 
+def own_false_alarms(detector, sea):
+    """Return the share of the second half that is flagged, without the first half and with it."""
+    first, second = (sea.select(half) for half in blocks(sea.n_pulses, sea.n_pulses // 2)[:2])
+    found = (detect(second, pfa=PFA, method=detector, reference=each) for each in (None, first))
+    return [each.detected.mean() for each in found]
+
+
 def injection_table():
     seas = {name: Recording(correct(read_recording(DATA / "ipix" / name)), PRF) for name in SEAS}
     figures = Figures()
     for seed in SEEDS:
         nets = (ConvPerceptor(random_state=seed), SparsePerceptor(random_state=seed))
         detectors = [train_detector(*lessons(seas, seed), net) for net in nets]
+        for detector in detectors:
+            rates = np.mean([own_false_alarms(detector, sea) for sea in seas.values()], axis=0)
+            for column, rate in zip(("No reference", "With a reference"), rates, strict=True):
+                figures.add("false alarms of detect in real clutter", column, {detector.name: rate})
         for method in (*detectors, "bayes", "ca-cfar", "anmf", "td"):
             curves = [
                 measure_sensitivity(

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from apperceive.signals.perceptors.layers import windows
-
 SMALL = {"widths": (4, 5, 6), "kernel_size": 6}  # A frame of 16 pulses.
 
 
@@ -26,7 +24,7 @@ def frame_by_frame(perceptor, pulses):
     for start in range(len(pulses) - length + 1):
         values = pulses[start : start + length].T[:, :, None]
         for layer in hierarchy.layers:
-            means, information = layer.measure(windows(values, layer.kernel)), np.ones(1)
+            means, information = layer.measure(values), np.ones(1)
             if layer.memories is not None:
                 variance = np.ones(len(layer.memories))  # With r = 1.
                 if layer in states:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 from oracles import gaussian, unit_atoms
 from perceptor_oracles import tones
@@ -11,6 +12,7 @@ from perceptor_oracles import tones
 from apperceive.experiments import perceptor_trials as trials
 from apperceive.signals import Cognit, ConvPerceptor
 from apperceive.signals.perceptors.attention import Attention, identify_memories, noise_ratio
+from apperceive.signals.perceptors.convolution import Convolution
 from apperceive.signals.perceptors.decision import Verdict, fit_decision
 from apperceive.signals.perceptors.layers import CognitLayer, Conditioner
 from apperceive.statespace import LinearGaussian
@@ -38,6 +40,16 @@ def test_em_finds_each_features_memory(rng, field):
     assert_allclose(identify_memories(np.repeat(values, 5, axis=1), 5), 5 * memories, rtol=0.15)
 
 
+@pytest.mark.parametrize(("kernel", "n_steps"), [(2, 90), (22, 30), (22, 333), (7, 106)])
+def test_convolution_is_the_direct_sum_and_silence_spoils_only_its_windows(rng, kernel, n_steps):
+    inputs, taps = rng.normal(size=(3, n_steps, 4)), rng.normal(size=(kernel, 4, 5))
+    convolution = Convolution(kernel, taps.reshape(-1, 5), np.arange(5))
+    for _ in range(2):
+        sums = np.einsum("stik,kio->sto", sliding_window_view(inputs, kernel, axis=1), taps)
+        assert_allclose(convolution(inputs), sums + np.arange(5), atol=1e-11)
+        inputs[1, [0, 27]] = inputs[2, -1] = np.nan
+
+
 def test_a_settled_sparse_layer_is_a_cognit(rng, field):
     atoms, frames = unit_atoms(rng, 4, 6, field), gaussian(rng, (200, 6), field)
     basis, rotation = CognitLayer.modes(atoms)
@@ -46,7 +58,7 @@ def test_a_settled_sparse_layer_is_a_cognit(rng, field):
     layer = CognitLayer(
         6, memories, Conditioner(np.eye(6, dtype=field)), atoms, 0.2, basis, rotation, False
     )
-    means = layer.measure(frames[None])
+    means = layer.measure(frames[:, :, None]).reshape(1, len(frames), -1)
     information = Attention(memories, 1, means.dtype)(means)
     alpha = 0.2 * information[0, -1].mean()
     cognit = Cognit(
@@ -61,19 +73,17 @@ def test_a_settled_sparse_layer_is_a_cognit(rng, field):
 def test_jax_trains_the_network_that_numpy_runs(rng, widths, monkeypatch):
     descent = pytest.importorskip("apperceive.signals.perceptors.descent")
 
-    def compare(course, n_batches, learning_rate, progress):
-        design = descent.network.Design(True, False, n_batches, learning_rate)
-        trainer = descent._Trainer(course, design)
-        parameters = [
-            layer | {"bias": rng.normal(size=layer["bias"].shape).astype(np.float32) + 1}
-            for layer in trainer.first_parameters()
-        ]
+    def compare(course, learning_rate, progress):
+        trainer, network = descent._Trainer(course, learning_rate), descent.network
+        parameters = trainer.first_state().parameters
+        parameters = parameters + rng.normal(0.1, 0.1, parameters.shape).astype(np.float32)
         memories = [rng.uniform(0, 30, width) for width in widths]
-        hierarchy, batch = trainer.hierarchy(parameters, memories), trainer.held[0]
+        hierarchy, batch = trainer.hierarchy(parameters, memories), trainer.held[:64]
+        filters = network.attention_matrices(memories, batch.shape[1], 6)
+        logits = descent.jax.jit(network.logits, static_argnums=4)
+        found = logits(parameters, trainer.whitener, filters, batch, trainer.design)
         evidence = hierarchy.evidence(batch, 1)[:, -1]
-        expected = np.logaddexp(0, np.resize([-1, 1], len(batch)) * evidence).mean()
-        fixed = (parameters, trainer.whitener, trainer._filters(memories))
-        assert_allclose(descent.network.losses(*fixed, batch, design)[0], expected, rtol=1e-5)
+        assert_allclose(found, evidence, rtol=1e-4, atol=1e-4)
         return hierarchy, evidence, None
 
     monkeypatch.setattr(descent, "train", compare)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from perceptor_oracles import SMALL, frame_by_frame, tones
+from scipy.signal import lfilter
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -95,6 +96,24 @@ def test_attention_and_memory_each_find_fainter_targets(family, rng):
         return net.calibrate(X[:100], y[:100]).score(X[100:], y[100:])
 
     assert min(accuracy("filter", None), accuracy("none", "auto")) > accuracy("none", None) + 0.1
+
+
+def test_noise_that_the_examples_lack_is_not_taken_for_a_target(rng):
+    def swell(n_examples):
+        X, y = tones(rng, n_examples, amplitude=0.0)
+        X = lfilter([1], [1, -0.95], X, axis=1)
+        X[np.arange(n_examples), :, y] += 3 * np.exp(0.6j * np.arange(80))
+        return X, y
+
+    net, noise = make("conv").fit(*swell(100)), tones(rng, 50, amplitude=0.0)[0]
+    X, y = swell(100)
+    assert net.score(X + 2 * tones(rng, 100, amplitude=0.0)[0], y) > 0.9
+    assert np.median(net.decision_function(noise)) < 0
+
+
+def test_no_layer_remembers_more_than_the_classifier_has_seen(family, rng):
+    net = make(family).fit(*tones(rng, 6, 3000))
+    assert max(layer.memories.max() for layer in net.layers_) == 50
 
 
 def test_labels_that_change_teach_a_shorter_memory(rng):

@@ -1,10 +1,9 @@
-"""What the two perceptors share: their checks, the decision on top, scoring and saving."""
+"""The estimator that both perceptors are: its checks, and its methods for users."""
 
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +11,10 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
-from apperceive.signals.perceptors.attention import N_FRAMES
 from apperceive.signals.perceptors.checkpoint import Checkpoint
-from apperceive.signals.perceptors.decision import Decision, fit_decision
-from apperceive.signals.perceptors.examples import Examples, Windows, as_labels, as_streams
+from apperceive.signals.perceptors.course import Course
+from apperceive.signals.perceptors.decision import fit_decision
+from apperceive.signals.perceptors.examples import Examples, as_examples, as_labels, as_streams
 from apperceive.signals.perceptors.hierarchy import (
     Hierarchy,
     frame_length,
@@ -24,7 +23,8 @@ from apperceive.signals.perceptors.hierarchy import (
 )
 from apperceive.signals.perceptors.intake import Centring, Intake
 from apperceive.signals.perceptors.layers import Layer
-from apperceive.signals.perceptors.stream import GroupScorer, PerceptorStream, Scorer
+from apperceive.signals.perceptors.scorer import GroupScorer, Scorer
+from apperceive.signals.perceptors.stream import PerceptorStream
 from apperceive.support.checks import (
     Array,
     Floats,
@@ -40,50 +40,8 @@ from apperceive.support.threads import n_threads
 
 ATTENTIONS = ("filter", "none")
 _MOST_JUDGED = 400_000  # Held-out samples that the decision is fitted on.
-_LONGEST_RUN, _RUN_SAMPLES = 2048, 2**15  # What a filter's noise is identified on.
 _MOST_WEIGHTS = 10**7
-# The longest memories, as shares of the time that a label lasts. The filters' delays add up, and
-# EM takes a target that comes and goes for noise.
-_LAYER_SHARE, _DECISION_SHARE = 0.05, 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Course:
-    """A perceptor's checked settings, and what it is to learn from."""
-
-    widths: tuple[int, ...]
-    kernel: int
-    attends: bool
-    gain_invariant: bool
-    augment: bool
-    intake: Intake
-    whole: Examples
-    training: Examples
-    validation: Examples
-    longest_memory: float  # Of a layer's filters.
-    seed: int
-    n_jobs: int | None
-
-    @property
-    def frame(self) -> int:
-        """The pulses that one decision sees without attention."""
-        return len(self.widths) * (self.kernel - 1) + 1
-
-    def windows(self, examples: Examples, length: int | None = None) -> Windows:
-        """Return a source of windows: by default of one frame, or with attention of fifty."""
-        length = length or self.frame + (N_FRAMES - 1) * self.attends
-        silence = self.kernel if self.gain_invariant else None
-        return Windows(examples, self.intake, length, self.frame, silence)
-
-    def lesson(self, windows: Windows, count: int, rng: np.random.Generator) -> Array:
-        """Return windows with a target and without, in turn."""
-        mix = self.augment and self.gain_invariant
-        return windows.lesson(count, rng, vary=self.augment, mix=mix)
-
-    def runs(self, examples: Examples, rng: np.random.Generator) -> Array:
-        """Return the long windows, drawn without labels, that filters are identified on."""
-        windows = self.windows(examples, max(_LONGEST_RUN, 8 * self.frame))
-        return windows.draw(max(_RUN_SAMPLES // windows.length, 8), rng)
+_DECISION_SHARE = 0.1  # The longest learnt memory, as a share of the time that a label lasts.
 
 
 class Perceptor(Model, ABC):
@@ -95,6 +53,7 @@ class Perceptor(Model, ABC):
     kernel_size: int
     gain_invariant: bool
     augment: bool
+    n_batches: int
     random_state: Seed
     n_jobs: int | None
 
@@ -122,44 +81,40 @@ class Perceptor(Model, ABC):
         """
         widths, memory = self._checked_widths(), self._checked_memory()
         attends = check_choice(self.attention, "attention", ATTENTIONS) == "filter"
+        n_batches = check_count(self.n_batches, "n_batches")
         n_threads(self.n_jobs)
         self._check()
         frame = len(widths) * (self.kernel_size - 1) + 1
-        whole = _labelled(X, y, frame, "X")
+        whole = as_examples(X, y, frame)
         intake = Intake.fit(whole.samples, whole.labels == 0, np.shape(X)[2])
         whole = whole.centred(intake)
         if validation is None:
-            training, held = whole.split(frame + N_FRAMES - 1)
-            if not all([*training.counts(frame), *held.counts(frame)]):
-                raise ValueError(
-                    "Too few examples have a target, or lack one, to hold some of each out. Give "
-                    "more examples or longer ones, or pass validation=(X, y)."
-                )
+            training, held = whole.split(frame)
         else:
-            training, held = whole, _labelled(*validation, frame, "The validation X")
-            intake.check(held.samples, "the validation X")
-            held = held.centred(intake)
+            held = as_examples(*validation, frame, "The validation X")
+            training, held = whole, held.centred(intake, "the validation X")
 
-        settings = self._state_parameters() | {"memory": None, "n_jobs": None}
+        settings = self.get_params() | {"memory": None, "n_jobs": None}
+        if not isinstance(self.random_state, Integral):
+            settings["random_state"] = None
         progress = Checkpoint(checkpoint, (self.kind, settings, vars(whole), vars(held)))
         if "seed" not in progress.state:
             progress.save(seed=int(as_generator(self.random_state).integers(2**63)))
         course = Course(
-            widths,
-            int(self.kernel_size),
-            attends,
-            bool(self.gain_invariant),
-            bool(self.augment),
-            intake,
-            whole,
-            training,
-            held,
-            _LAYER_SHARE * whole.dwell(),
-            progress.state["seed"],
-            self.n_jobs,
+            widths=widths,
+            kernel=int(self.kernel_size),
+            attends=attends,
+            gain_invariant=bool(self.gain_invariant),
+            augment=bool(self.augment),
+            n_batches=n_batches,
+            intake=intake,
+            whole=whole,
+            training=training,
+            validation=held,
+            seed=progress.state["seed"],
+            n_jobs=self.n_jobs,
         )
-        hierarchy = self._learn(course, progress)
-        self._decide(intake, hierarchy, held, memory, whole)
+        self._decide(intake, self._learn(course, progress), held, memory, whole)
         return self
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -168,9 +123,7 @@ class Perceptor(Model, ABC):
         This follows a change of `memory`, or adapts the log odds to another background.
         """
         scorer = self._scorer()
-        examples = _labelled(X, y, self.frame_length_, "X")
-        scorer.intake.check(examples.samples, "X")
-        examples = examples.centred(scorer.intake)
+        examples = as_examples(X, y, self.frame_length_).centred(scorer.intake)
         self._decide(scorer.intake, scorer.hierarchy, examples, self._checked_memory(), examples)
         return self
 
@@ -227,7 +180,6 @@ class Perceptor(Model, ABC):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")
 
-    @abstractmethod
     def _check(self) -> None:
         """Refuse the subclass's own settings, if they are wrong."""
 
@@ -298,35 +250,12 @@ class Perceptor(Model, ABC):
             return float(self.memory or 0)
         raise ValueError(f"memory must be 'auto', None or a number of pulses; got {self.memory!r}.")
 
-    def _state_parameters(self) -> dict[str, Any]:
-        parameters = self.get_params(deep=False)
-        if not isinstance(parameters["random_state"], int | np.integer):
-            parameters["random_state"] = None
-        return parameters
-
     def _state(self) -> dict[str, Any]:
-        scorer = self._scorer()
-        layers = {str(depth): asdict(layer) for depth, layer in enumerate(self.layers_)}
-        classifier = {"weights": scorer.hierarchy.weights, "bias": scorer.hierarchy.bias}
-        parts = {"intake": asdict(scorer.intake), "decision": asdict(scorer.decision)}
-        return super()._state() | parts | {"layers": layers, "classifier": classifier}
+        return super()._state() | self._scorer().state()
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
         model = super()._from_state(state)
         model.widths = tuple(np.asarray(model.widths).tolist())
-        layers = [cls._layer(k, state["layers"][str(k)]) for k in range(len(state["layers"]))]
-        hierarchy = Hierarchy(layers, **state["classifier"])
-        model.scorer_ = Scorer(Intake(**state["intake"]), hierarchy, Decision(**state["decision"]))
+        model.scorer_ = Scorer.from_state(state, cls._layer)
         return model
-
-
-def _labelled(X: ArrayLike, y: ArrayLike, frame: int, name: str) -> Examples:
-    samples, shape = as_streams(X, frame, name)
-    examples = Examples(samples, as_labels(y, shape))
-    if not all(counts := examples.counts(frame)):
-        missing = "a target" if counts[0] else "no target"
-        raise ValueError(
-            f"{name} must have bins with a target and bins without; none has {missing}."
-        )
-    return examples

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-from apperceive.signals.perceptors.base import Course, Perceptor
+from apperceive.signals.perceptors.base import Perceptor
 from apperceive.signals.perceptors.checkpoint import Checkpoint
+from apperceive.signals.perceptors.course import Course
 from apperceive.signals.perceptors.hierarchy import Hierarchy
 from apperceive.signals.perceptors.layers import EnergyLayer, Layer, PerceptronLayer
-from apperceive.support.checks import Seed, check_count, check_positive
+from apperceive.support.checks import Seed, check_positive
 from apperceive.support.extras import import_jax_module
 
 
@@ -30,7 +31,7 @@ class ConvPerceptor(Perceptor):
     gain_invariant : bool
         Whether a bin's level is ignored. The phase of complex samples always is.
     augment : bool
-        Whether to learn also from windows with more background added, and slightly detuned.
+        Whether to learn also from windows with background or noise added, and slightly detuned.
     n_batches : int
         The most batches of 64 windows to learn from.
     learning_rate : float
@@ -77,13 +78,12 @@ class ConvPerceptor(Perceptor):
         self.n_jobs = n_jobs
 
     def _check(self) -> None:
-        check_count(self.n_batches, "n_batches")
         check_positive(self.learning_rate, "learning_rate")
         _descent()  # A missing extra is reported before a checkpoint is written.
 
     def _learn(self, course: Course, progress: Checkpoint) -> Hierarchy:
         hierarchy, self.loss_curve_, self.validation_curve_ = _descent().train(
-            course, int(self.n_batches), float(self.learning_rate), progress
+            course, float(self.learning_rate), progress
         )
         return hierarchy
 

@@ -1,20 +1,17 @@
 """Training a CN: rounds of gradient steps, with EM between them and early stopping."""
 
-import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 
 from apperceive.signals.perceptors import network
-from apperceive.signals.perceptors.attention import responses
-from apperceive.signals.perceptors.base import Course
 from apperceive.signals.perceptors.checkpoint import Checkpoint
-from apperceive.signals.perceptors.examples import Windows, whitener
-from apperceive.signals.perceptors.hierarchy import Hierarchy, attend
+from apperceive.signals.perceptors.course import Course
+from apperceive.signals.perceptors.drawing import whitener
+from apperceive.signals.perceptors.hierarchy import Hierarchy
 from apperceive.signals.perceptors.layers import EnergyLayer, Layer, PerceptronLayer
 from apperceive.support.checks import Array, Floats, rms
 from apperceive.support.progress import stage
@@ -24,21 +21,16 @@ _PATIENCE = 5  # Rounds in a row whose validation loss is clearly above the leas
 _CLEARLY = 1.04  # Held-out windows are few, so a smaller rise is no sign of overfitting.
 _PERFECT = 1e-3
 _EM_ROUNDS = (0, 2, 6, 12)
-_N_HELD = 16  # batches
+_N_HELD = 1024  # windows
 
 
 def train(
-    course: Course, n_batches: int, learning_rate: float, progress: Checkpoint
+    course: Course, learning_rate: float, progress: Checkpoint
 ) -> tuple[Hierarchy, Floats, Floats]:
     """Return the best hierarchy, each batch's squared error and each round's validation loss."""
-    design = network.Design(
-        course.gain_invariant, course.intake.is_complex, n_batches, learning_rate
-    )
-    trainer = _Trainer(course, design)
-    parameters = trainer.first_parameters()
-    memories = [np.zeros(width) for width in course.widths]
-    state = network.State(parameters, parameters, network.optimiser(design).init(parameters))
-    best = (parameters, memories)
+    trainer, n_batches = _Trainer(course, learning_rate), course.n_batches
+    state, memories = trainer.first_state(), [np.zeros(width) for width in course.widths]
+    best = (state.parameters, memories)
     state, memories, best = _restored((state, memories, best), progress.state.get("leaves"))
     errors, losses = (list(progress.state.get(name, ())) for name in ("errors", "losses"))
 
@@ -59,16 +51,17 @@ def train(
                 )
             if losses[-1] <= _CLEARLY * min(losses):
                 best = (state.averaged, memories)
-            leaves = dict(enumerate(map(np.asarray, jax.tree.leaves((state, memories, best)))))
-            progress.save(
-                leaves={str(k): leaf for k, leaf in leaves.items()}, errors=errors, losses=losses
-            )
+            progress.save(leaves=_leaves((state, memories, best)), errors=errors, losses=losses)
             advance()
     return trainer.hierarchy(*best), np.array(errors), np.array(losses)
 
 
 def _is_done(losses: Sequence[float]) -> bool:
     return losses[-1] < _PERFECT or min(losses[-_PATIENCE:]) > _CLEARLY * min(losses)
+
+
+def _leaves(tree: Any) -> dict[str, Array]:
+    return {str(k): np.asarray(leaf) for k, leaf in enumerate(jax.tree.leaves(tree))}
 
 
 def _restored(template: Any, stored: dict[str, Any] | None) -> Any:
@@ -83,8 +76,16 @@ def _restored(template: Any, stored: dict[str, Any] | None) -> Any:
 class _Trainer:
     """What stays fixed while a network learns. Every draw follows from the seed and the round."""
 
-    def __init__(self, course: Course, design: network.Design) -> None:
-        self.course, self.design = course, design
+    def __init__(self, course: Course, learning_rate: float) -> None:
+        self.course = course
+        self.design = network.Design(
+            course.widths,
+            course.kernel,
+            course.gain_invariant,
+            course.intake.is_complex,
+            course.n_batches,
+            learning_rate,
+        )
         length = min(course.windows(part).length for part in (course.training, course.validation))
         self.windows = course.windows(course.training, length)
         self.attends = course.attends and length > course.frame + 1
@@ -92,12 +93,12 @@ class _Trainer:
         self.level = None
         if not course.gain_invariant:
             self.level = rms(self.windows.draw(4096, rng), "X") or 1.0
-        self.patches = self.windows.lesson(4096, rng, vary=False, mix=False)[:, : course.kernel]
+        self.patches = self.windows.pairs(4096, rng)[:, : course.kernel]
         self.whitener = whitener(self.patches).astype(np.complex64)
-        self.held = self._batches(course.windows(course.validation, length), _N_HELD, rng)
+        self.held = course.lesson(course.windows(course.validation, length), _N_HELD, rng)
         self.runs = course.runs(course.training, rng) if self.attends else None
 
-    def first_parameters(self) -> network.Parameters:
+    def first_state(self) -> network.State:
         """Return tapered tones spread over the samples' band, under random layers."""
         course, rng = self.course, np.random.default_rng([self.course.seed, 0])
         taper, width = np.hanning(course.kernel + 2)[1:-1], course.widths[0]
@@ -110,64 +111,50 @@ class _Trainer:
         picks = np.searchsorted(np.cumsum(shares), shares.sum() * (np.arange(width) + 0.5) / width)
         filters = np.linalg.solve(self.whitener, tones[:, picks])
         filters /= np.linalg.norm(filters, axis=0)
-        weights = [np.stack([filters.real, filters.imag])]
-        shapes = [(course.kernel, *pair) for pair in itertools.pairwise(course.widths)]
-        for shape in [*shapes, (1, course.widths[-1], 1)]:
-            weights.append(rng.normal(size=shape) / np.sqrt(shape[0] * shape[1]))
-        weights[-1] *= 0.3
-        return [
-            {"weights": each.astype(np.float32), "bias": np.zeros(each.shape[-1], np.float32)}
-            for each in weights
+        upper = [
+            rng.normal(size=shape) / np.sqrt(shape[0] * shape[1])
+            for shape in self.design.shapes[1:]
         ]
+        upper[-1] *= 0.3
+        return network.first_state([np.stack([filters.real, filters.imag]), *upper], self.design)
 
     def learn(
-        self, state: network.State, memories: Sequence[Floats], count: int, index: int
+        self, state: network.State, memories: list[Floats], count: int, index: int
     ) -> tuple[network.State, list[float]]:
         """Run round `index`, of `count` batches; return their squared errors too."""
         rng, errors = np.random.default_rng([self.course.seed, 1, index]), []
-        fixed = jax.device_put((self.whitener, self._filters(memories)))
-        for batch in self._batches(self.windows, count, rng):
+        drawn = self.course.lesson(self.windows, count * _BATCH, rng)
+        drawn /= self.level or abs(drawn).max(axis=1, keepdims=True)
+        filters = network.attention_matrices(
+            memories if self.attends else [], self.windows.length, self.course.kernel
+        )
+        fixed = jax.device_put((self.whitener, filters))
+        for batch in drawn.astype(np.complex64).reshape(count, _BATCH, -1):
             state, error = network.step(state, *fixed, batch, self.design)
             errors.append(error)
         return state, [float(error) for error in errors]
 
-    def validate(self, parameters: network.Parameters, memories: Sequence[Floats]) -> float:
+    def validate(self, parameters: Array, memories: list[Floats]) -> float:
         """Return the log loss on the held-out windows."""
-        fixed = jax.device_put((parameters, self.whitener, self._filters(memories)))
-        return float(np.mean([network.losses(*fixed, x, self.design)[0] for x in self.held]))
+        evidence = self.hierarchy(parameters, memories).evidence(self.held, self.course.n_jobs)
+        return float(np.logaddexp(0, np.resize([-1, 1], _N_HELD) * evidence[:, -1]).mean())
 
-    def identify(self, parameters: network.Parameters) -> list[Floats]:
+    def identify(self, parameters: Array) -> list[Floats]:
         """Return each layer's memories, by EM from the lowest layer up."""
         assert self.runs is not None
-        plain = self.hierarchy(parameters, [np.zeros(1)] * len(self.course.widths)).layers
         below: list[Layer] = []
-        for layer in plain:
-            is_top = layer is plain[-1]
-            memories = attend(below, layer, self.runs, self.course.n_jobs, is_top=is_top)
-            below.append(replace(layer, memories=np.minimum(memories, self.course.longest_memory)))
+        for layer in self.hierarchy(parameters, None).layers:
+            below.append(self.course.attending(below, layer, self.runs))
         return [np.asarray(layer.memories) for layer in below]
 
-    def hierarchy(self, parameters: network.Parameters, memories: Sequence[Floats]) -> Hierarchy:
+    def hierarchy(self, parameters: Array, memories: list[Floats] | None) -> Hierarchy:
         """Return the network as NumPy runs it."""
-        first, *rest, classifier = jax.device_get(
-            network.constrain(parameters, self.whitener, self.design)
+        first, *upper, (classifier, intercept) = network.unpack(
+            np.array(parameters), self.whitener, self.design
         )
-        kernel, kept = self.course.kernel, [each if self.attends else None for each in memories]
-        layers: list[Layer] = [EnergyLayer(kernel, kept[0], **first, level=self.level)]
-        for each, layer in zip(kept[1:], rest, strict=True):
-            weights = layer["weights"].reshape(-1, len(layer["bias"]))
-            layers.append(PerceptronLayer(kernel, each, weights, layer["bias"]))
-        return Hierarchy(layers, classifier["weights"].ravel(), float(classifier["bias"][0]))
-
-    def _filters(self, memories: Sequence[Floats]) -> list[Array | None]:
-        lengths = self.windows.length - (self.course.kernel - 1) * np.arange(1, len(memories) + 1)
-        # Weights too small to matter would be denormal numbers, on which processors crawl.
-        return [
-            responses(each, length).round(9).astype(np.float32) if self.attends else None
-            for each, length in zip(memories, lengths.tolist(), strict=True)
-        ]
-
-    def _batches(self, windows: Windows, count: int, rng: np.random.Generator) -> Array:
-        drawn = self.course.lesson(windows, count * _BATCH, rng)
-        drawn /= self.level or abs(drawn).max(axis=1, keepdims=True)
-        return drawn.astype(np.complex64).reshape(count, _BATCH, -1)
+        kernel = self.course.kernel
+        kept = memories if memories and self.attends else [None] * (1 + len(upper))
+        layers: list[Layer] = [EnergyLayer(kernel, kept[0], *first, self.level)]
+        for own, (weights, bias) in zip(kept[1:], upper, strict=True):
+            layers.append(PerceptronLayer(kernel, own, weights.reshape(-1, len(bias)), bias))
+        return Hierarchy(layers, classifier.ravel(), float(intercept[0]))

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from apperceive.signals.perceptors.base import Course
-from apperceive.signals.perceptors.examples import whitener
-from apperceive.signals.perceptors.hierarchy import Ascent, attend, outputs
-from apperceive.signals.perceptors.layers import CognitLayer, Conditioner, Layer, windows
+from apperceive.signals.perceptors.convolution import windows
+from apperceive.signals.perceptors.course import Course
+from apperceive.signals.perceptors.drawing import whitener
+from apperceive.signals.perceptors.hierarchy import Ascent, outputs
+from apperceive.signals.perceptors.layers import CognitLayer, Conditioner, Layer
 from apperceive.sparse.activity import ActivityCurve, activity_curve
 from apperceive.sparse.encode import encode_rows
 from apperceive.sparse.learner import AtomLearner, batch_size_for, initial_atoms
@@ -26,10 +27,10 @@ _LENGTH = 96  # Windows of this layer in each run of samples.
 
 
 def learn_layer(
-    course: Course, below: Sequence[Layer], n_batches: int
+    course: Course, below: Sequence[Layer]
 ) -> tuple[CognitLayer, Floats, ActivityCurve]:
     """Return the next layer, its alpha after each cycle, and its last activity curve."""
-    depth, kernel = len(below), course.kernel
+    depth, kernel, n_batches = len(below), course.kernel, course.n_batches
     rng, width = np.random.default_rng([course.seed, depth]), course.widths[depth]
     source = course.windows(course.whole, max((depth + 1) * (kernel - 1) + _LENGTH, course.frame))
     samples = source.draw(max(4 * n_batches, 32), rng)
@@ -59,9 +60,7 @@ def learn_layer(
     is_top, modes = depth == len(course.widths) - 1, CognitLayer.modes(learner.atoms)
     layer = CognitLayer(kernel, None, conditioner, learner.atoms, alphas[-1], *modes, is_top)
     if course.attends and source.length > course.frame + 1:
-        runs = course.runs(course.whole, rng)
-        memories = attend(below, layer, runs, course.n_jobs, is_top=is_top)
-        layer = replace(layer, memories=np.minimum(memories, course.longest_memory))
+        layer = course.attending(below, layer, course.runs(course.whole, rng))
         curve = _attending_activity([*below, layer], source.draw(_N_PROBES, rng))
         layer, alphas[-1] = replace(layer, alpha=curve.alpha), curve.alpha
     return layer, np.array(alphas), curve

@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from apperceive.signals.perceptors.attention import Attention, identify_memories
-from apperceive.signals.perceptors.layers import Layer, windows
+from apperceive.signals.perceptors.attention import Attention
+from apperceive.signals.perceptors.layers import Layer
 from apperceive.support.checks import Array, Floats
 from apperceive.support.progress import stage
 from apperceive.support.threads import blocks, parallel_map
 
 Result = TypeVar("Result")
 
-_ROWS = 1024  # Windows that a layer holds at a time, which keeps them in the cache.
-_SLOW = 0.2  # A feature is slow if its steps have less than this share of its variance.
-_GROUP = 8  # Streams that go together.
+_ROWS = 4096  # Windows that a layer holds at a time, which keeps them in the cache.
+_GROUP_SAMPLES, _LEAST_GROUP, _MOST_GROUP = 2**13, 4, 32  # Of the streams that go together.
 
 
 def frame_length(layers: Sequence[Layer]) -> int:
@@ -42,12 +41,13 @@ class Ascent:
             self.pending[depth] = inputs[:, max(inputs.shape[1] - layer.kernel + 1, 0) :].copy()
             if inputs.shape[1] < layer.kernel:
                 return None
-            means = layer.measure(windows(inputs, layer.kernel))
+            means = layer.measure(inputs)
             if layer.memories is None:
                 information = np.broadcast_to(1.0, means.shape)
             else:
                 if depth not in self.filters:
                     self.filters[depth] = Attention(layer.memories, len(means), means.dtype)
+                means = np.ascontiguousarray(means)
                 information = self.filters[depth](means)
             if depth < len(self.layers) - 1:
                 inputs = layer.activate(means, information)
@@ -60,14 +60,15 @@ class Ascent:
         return [finish(*top) for top in tops if top is not None]
 
 
-def stream_groups(n_streams: int) -> list[slice]:
+def stream_groups(n_streams: int, n_pulses: int) -> list[slice]:
     """Return the streams that go together, whatever the number of threads."""
-    return blocks(n_streams, math.ceil(n_streams / math.ceil(n_streams / _GROUP)))
+    size = min(max(_GROUP_SAMPLES // n_pulses, _LEAST_GROUP), _MOST_GROUP)
+    return blocks(n_streams, math.ceil(n_streams / math.ceil(n_streams / size)))
 
 
 def over_groups(work: Callable[[Array], Array], samples: Array, n_jobs: int | None) -> Array:
     """Apply `work` to each group of (n_streams, n_pulses) samples, and join the results."""
-    groups = stream_groups(len(samples))
+    groups = stream_groups(*samples.shape)
     with stage("Perceiving", len(groups)) as advance:
 
         def do(group: slice) -> Array:
@@ -100,25 +101,6 @@ def last_outputs(layers: Sequence[Layer], samples: Array, n_jobs: int | None) ->
         return layers[-1].activate(means[:, -1:], information[:, -1:])[:, 0]
 
     return over_groups(last, samples, n_jobs)
-
-
-def attend(
-    below: Sequence[Layer], layer: Layer, runs: Array, n_jobs: int | None, *, is_top: bool
-) -> Floats:
-    """Return the memories of a layer's filters, identified on (n_runs, n_pulses) samples.
-
-    Noise is what the next stage cannot use. A layer reads every step of the one below, so EM sees
-    every step. The classifier reads one, so EM sees the top layer in frames that share no pulse.
-    Beneath the top, a feature that is not slow gets no memory: a random walk would take its
-    oscillation for noise.
-    """
-    layers = [*below, replace(layer, memories=None)]
-    measures = outputs(layers, runs, n_jobs, lambda means, _: means)
-    memories = identify_memories(measures, frame_length(layers) if is_top else 1)
-    if is_top and below:
-        return memories
-    steps = np.mean(abs(np.diff(measures, axis=1)) ** 2, axis=(0, 1))
-    return np.where(steps < _SLOW * measures.var(axis=(0, 1)), memories, 0.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,33 +11,33 @@ from typing import Any
 
 import numpy as np
 
+from apperceive.signals.perceptors.convolution import Convolution, product, windows
 from apperceive.sparse.solver import Solver, adjoint
 from apperceive.statespace import RandomWalk
-from apperceive.support.checks import Array, Floats
+from apperceive.support.checks import Array, Floats, for_kernel
+from apperceive.support.jit import kernel
 
 _FLOOR = 1e-3  # Of a window's power, added to each energy before its logarithm.
 _PEDESTAL = 0.3  # In alphas, added to each code's size before its logarithm.
 
 
-def windows(inputs: Array, kernel: int) -> Array:
-    """Return a view of (n_streams, n_steps, kernel·n_features) windows, oldest step first."""
-    inputs = np.ascontiguousarray(inputs)
-    n_streams, n_steps, n_features = inputs.shape
-    shape = (n_streams, n_steps - kernel + 1, kernel * n_features)
-    strides = [inputs.itemsize * size for size in (n_steps * n_features, n_features, 1)]
-    return np.ndarray(shape, inputs.dtype, inputs, strides=strides)
-
-
-def _product(patches: Array, weights: Array) -> Array:
-    rows = np.ascontiguousarray(patches, weights.dtype).reshape(-1, len(weights))
-    return (rows @ weights).reshape(*patches.shape[:2], -1)
-
-
-def log_amplitudes(responses: Any, bias: Any, power: Any) -> Any:
+def log_amplitudes(real: Any, imag: Any) -> Any:
     """Return the first layer of a CN from its filters' responses, as NumPy or JAX arrays."""
-    xp = responses.__array_namespace__()
-    real = responses.real + bias * xp.sqrt(power)
-    return xp.log(real**2 + responses.imag**2 + _FLOOR * power) / 2
+    return real.__array_namespace__().log(real**2 + imag**2 + _FLOOR) / 2
+
+
+@kernel
+def _scale_windows(parts: Floats, level: float, rows: Array, levels: Floats) -> None:
+    """Divide each window by `level`, or if that is 0 by its own. Silent ones become NaN."""
+    size = rows.shape[2]
+    for stream in range(len(rows)):
+        for t in range(rows.shape[1]):
+            window, row, energy = parts[stream, 2 * t : 2 * t + size], rows[stream, t], 0.0
+            for k in range(size):
+                energy += window[k] * window[k]
+            own = levels[stream, t] = level or np.sqrt(2 * energy / size) or np.nan
+            for k in range(size):
+                row[k] = window[k] * (1 / own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Layer(ABC):
     memories: Floats | None
 
     @abstractmethod
-    def measure(self, patches: Array) -> Array:
+    def measure(self, inputs: Array) -> Array:
         """Return what the filter observes of each window."""
 
     @abstractmethod
@@ -67,20 +67,27 @@ class EnergyLayer(Layer):
     bias: Array  # (width,), zero for complex samples
     level: float | None
 
-    def measure(self, patches: Array) -> Array:
-        """Return the log amplitudes."""
-        patches = np.ascontiguousarray(patches, complex)
+    def measure(self, inputs: Array) -> Array:
+        """Return the log amplitudes. Scaled windows need only single precision."""
+        shape = (len(inputs), inputs.shape[1] - self.kernel + 1)
+        rows, levels = np.empty((*shape, 2 * self.kernel), np.float32), np.empty(shape)
+        parts = for_kernel(inputs[:, :, 0], complex).view(float)
+        _scale_windows(parts, float(self.level or 0), rows, levels)
+        real, imag = (product(rows, weights) for weights in self._parts)
+        values = log_amplitudes(real + self.bias if self.bias.any() else real, imag)
         if self.level is None:
-            power = np.vecdot(patches.view(float), patches.view(float))[..., None] / self.kernel
-            power[power == 0] = np.nan
-        else:
-            patches, power = patches / self.level, np.ones(1)
-        responses = _product(patches, self.weights.astype(complex))
-        return log_amplitudes(responses, self.bias, power).astype(np.float32)
+            values += np.log(levels).astype(np.float32)[:, :, None]
+        return values
 
     def activate(self, means: Array, information: Array) -> Array:
         """Return the means as they are."""
         return means
+
+    @cached_property
+    def _parts(self) -> Array:
+        """The matrices from a window's interleaved parts to each response's two parts."""
+        weights = np.stack([self.weights, 1j * self.weights], axis=1).reshape(2 * self.kernel, -1)
+        return np.array([weights.real, weights.imag], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +97,17 @@ class PerceptronLayer(Layer):
     weights: Array  # (kernel·n_features, width)
     bias: Array  # (width,)
 
-    def measure(self, patches: Array) -> Array:
+    def measure(self, inputs: Array) -> Array:
         """Return the pre-activations."""
-        return _product(patches, self.weights) + self.bias
+        return self._convolution(inputs)
 
     def activate(self, means: Array, information: Array) -> Array:
         """Rectify."""
-        return np.maximum(means, 0)
+        return means.clip(0, np.inf)  # Several times as fast as np.maximum with a scalar.
+
+    @cached_property
+    def _convolution(self) -> Convolution:
+        return Convolution(self.kernel, self.weights, self.bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +127,7 @@ class Conditioner:
         """Return the rows to code."""
         if self.whitener is None:
             return (patches - self.mean) / self.scale
-        rows = _product(patches, self.whitener)
+        rows = product(patches, self.whitener)
         if self.normalise:
             norms = np.sqrt(np.vecdot(rows.view(float), rows.view(float)))[..., None]
             rows *= 1 / np.where(norms > 0, norms, np.nan)
@@ -145,12 +156,11 @@ class CognitLayer(Layer):
         assert model.rotation is not None
         return model.basis, model.rotation
 
-    def measure(self, patches: Array) -> Array:
+    def measure(self, inputs: Array) -> Array:
         """Return each mode's observation."""
-        if self.conditioner.whitener is not None:
-            return _product(self.conditioner(patches), self.rotation)
-        weights, bias = self._affine
-        return _product(patches, weights) + bias
+        if self.conditioner.whitener is None:
+            return self._convolution(inputs)
+        return product(self.conditioner(windows(inputs, self.kernel)), self.rotation)
 
     def activate(self, means: Array, information: Array) -> Array:
         """Return the codes in alphas. The top layer gives their sizes, and the first their logs."""
@@ -171,10 +181,11 @@ class CognitLayer(Layer):
             weights = information.swapaxes(0, 1).reshape(-1, n_modes)
             weights = weights / weights.mean(axis=1, keepdims=True)
             modes = modes * weights
-        codes = np.where(silent, 0, modes) @ self._right
-        Solver(self.basis, self._right).solve_rows(
-            codes, np.full((1, len(self.basis)), alpha), weights
-        )
+        # Each code starts from its stream's last one, which the solver has written by then.
+        history = np.zeros((n_streams + len(modes), len(self.basis)), self._right.dtype)
+        codes = np.matmul(np.where(silent, 0, modes), self._right, out=history[n_streams:])
+        prices = np.full((1, len(self.basis)), alpha)
+        Solver(self.basis, self._right).solve_rows(codes, prices, weights, history[:-n_streams])
         return np.where(silent, np.nan, codes).reshape(n_steps, n_streams, -1).swapaxes(0, 1)
 
     @cached_property
@@ -182,6 +193,6 @@ class CognitLayer(Layer):
         return adjoint(self.basis, self.basis.dtype)
 
     @cached_property
-    def _affine(self) -> tuple[Floats, Floats]:
+    def _convolution(self) -> Convolution:
         weights = self.rotation / np.reshape(self.conditioner.scale, (-1, 1))
-        return weights, -np.asarray(self.conditioner.mean) @ weights
+        return Convolution(self.kernel, weights, -np.asarray(self.conditioner.mean) @ weights)

@@ -8,13 +8,14 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from apperceive.signals.perceptors.base import Course, Perceptor
+from apperceive.signals.perceptors.base import Perceptor
 from apperceive.signals.perceptors.checkpoint import Checkpoint
+from apperceive.signals.perceptors.course import Course
 from apperceive.signals.perceptors.greedy import learn_layer
 from apperceive.signals.perceptors.hierarchy import Hierarchy, last_outputs
 from apperceive.signals.perceptors.layers import CognitLayer, Conditioner, Layer
 from apperceive.sparse.activity import ActivityCurve
-from apperceive.support.checks import Floats, Seed, check_count
+from apperceive.support.checks import Floats, Seed
 
 _WINDOWS_A_BATCH = 64  # What the classifier learns from, for each batch of a layer's.
 _REGULARISATION = 0.03  # scikit-learn's C
@@ -36,7 +37,7 @@ class SparsePerceptor(Perceptor):
     gain_invariant : bool
         Whether a bin's level is ignored. The phase of complex samples always is.
     augment : bool
-        Whether the classifier also learns from windows with more background added, and detuned.
+        Whether the classifier also learns from windows with background or noise added, and detuned.
     n_batches : int
         Each layer learns from this many batches, and the classifier from 64 windows for each.
     random_state : int, Generator or None
@@ -85,15 +86,12 @@ class SparsePerceptor(Perceptor):
         """Each layer's last activity curve."""
         return [ActivityCurve(**self.activity_[str(k)]) for k in range(len(self.layers_))]
 
-    def _check(self) -> None:
-        check_count(self.n_batches, "n_batches")
-
     def _learn(self, course: Course, progress: Checkpoint) -> Hierarchy:
         layers: list[Layer] = []
         names = [f"layer{depth}" for depth in range(len(course.widths))]
         for depth, name in enumerate(names):
             if name not in progress.state:
-                layer, path, curve = learn_layer(course, layers, self.n_batches)
+                layer, path, curve = learn_layer(course, layers)
                 learnt = {"layer": asdict(layer), "path": path, "curve": asdict(curve)}
                 progress.save(**{name: learnt})
             layers.append(self._layer(depth, progress.state[name]["layer"]))
@@ -102,7 +100,7 @@ class SparsePerceptor(Perceptor):
         return Hierarchy(layers, *self._classifier(course, layers))
 
     def _classifier(self, course: Course, layers: Sequence[Layer]) -> tuple[Floats, float]:
-        count, rng = _WINDOWS_A_BATCH * self.n_batches, np.random.default_rng(course.seed)
+        count, rng = _WINDOWS_A_BATCH * course.n_batches, np.random.default_rng(course.seed)
         lesson = course.lesson(course.windows(course.training), count, rng)
         features = last_outputs(layers, lesson, course.n_jobs)
         scaler = StandardScaler().fit(features)

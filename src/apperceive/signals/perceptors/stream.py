@@ -1,44 +1,14 @@
 """Scoring pulses as they arrive."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apperceive.signals.perceptors.decision import Decision, Verdict
-from apperceive.signals.perceptors.hierarchy import Ascent, Hierarchy, stream_groups
-from apperceive.signals.perceptors.intake import Centring, Intake
-from apperceive.support.checks import Array, Floats, as_numbers
+from apperceive.signals.perceptors.hierarchy import stream_groups
+from apperceive.signals.perceptors.scorer import GroupScorer, Scorer
+from apperceive.support.checks import Floats, as_numbers
 from apperceive.support.threads import parallel_map
 
 _WORTH_THREADS = 2048  # samples
-
-
-@dataclass(frozen=True, eq=False)
-class Scorer:
-    """A fitted perceptor, from samples to log odds."""
-
-    intake: Intake
-    hierarchy: Hierarchy
-    decision: Decision
-
-
-class GroupScorer:
-    """The state of a scorer over a group of streams."""
-
-    def __init__(self, scorer: Scorer, n_streams: int) -> None:
-        self.scorer, self.ascent = scorer, Ascent(scorer.hierarchy.layers)
-        self.verdict = Verdict(scorer.decision, n_streams)
-        self.centring = Centring(scorer.intake, n_streams)
-
-    def __call__(self, samples: Array) -> Floats:
-        """Return the log odds after each of the next (n_streams, n_pulses) samples."""
-        scores = np.full(samples.shape, self.scorer.decision.prior)
-        inputs = self.scorer.intake(self.centring(samples))
-        if parts := self.ascent.run(inputs, self.scorer.hierarchy.weigh):
-            evidence = np.hstack(parts)
-            scores[:, -evidence.shape[1] :] = self.verdict(evidence)
-        return scores
 
 
 class PerceptorStream:
@@ -62,7 +32,7 @@ class PerceptorStream:
         self._scorer.intake.check(pulses, "chunk")
         streams = np.atleast_2d(pulses).T
         if not self._groups:
-            groups = stream_groups(len(streams))
+            groups = stream_groups(*streams.shape)
             self._groups = [(g, GroupScorer(self._scorer, g.stop - g.start)) for g in groups]
         if len(streams) != (n_bins := self._groups[-1][0].stop):
             raise ValueError(f"chunk must have {n_bins} bins, as before; got shape {pulses.shape}.")
