@@ -204,6 +204,12 @@ def test_a_track_starts_and_ends_with_its_target(memory, bob):
     assert track.end < late.end < 20.5 + 3 * memory
 
 
+def test_frames_found_in_hindsight_have_the_targets_doppler():
+    target = Target(3, drift=0.08, start=12, end=45)
+    found = detect(sea("calm", target, duration=60, n_bins=10), pfa=1e-4)
+    assert abs(found.doppler[found.detected]).max() < 70
+
+
 def test_a_track_goes_on_through_a_fade_but_not_through_an_absence():
     spans = [(0, 6), (9, 14), (22, 30)]
     found = detect(sea("low", *(float_at(0, 5, start=start, end=end) for start, end in spans)))

@@ -47,6 +47,14 @@ def look_back(evidence: Floats, significance: Significance, blur: int = 0) -> Hi
     )
 
 
+def first_sightings(has_line: Array, is_clear: Array) -> Array:
+    """Return each entry's own index, or before its line was first clear, the index of that."""
+    indices = np.tile(np.arange(has_line.shape[1]), (len(has_line), 1))
+    for box in ndimage.find_objects(ndimage.label(has_line, _ALONG_TIME)[0]):
+        indices[box] = np.maximum(indices[box], box[1].start + np.argmax(is_clear[box]))
+    return indices
+
+
 def likeliest_presence(gains: Floats, toll: float, edge_toll: float) -> Array:
     """Mark the entries of each row whose `gains`, less a `toll` for each change, sum to most.
 

@@ -10,16 +10,18 @@ from apperceive.radar.detector import Scores
 from apperceive.radar.engine import LEAST_STEPS, PERIOD, Engine
 from apperceive.radar.evidence import Evidence
 from apperceive.radar.framing import HOPS_PER_STEP, Backlog, hann
-from apperceive.radar.hindsight import Hindsight, look_back
+from apperceive.radar.hindsight import Hindsight, first_sightings, look_back
 from apperceive.radar.interference import reference_tones
 from apperceive.radar.recording import check_length
 from apperceive.radar.significance import MEMORIES, Significance
+from apperceive.radar.spectra import wrapped
 from apperceive.support.arithmetic import squared
 from apperceive.support.checks import Array, Floats, check_positive
 from apperceive.support.jit import kernel
 
 _STEADY_SHARE = 0.1  # Of the false alarms; the moving filter has the rest.
 _DELAY = 11  # hops
+_ASTRAY = 20  # cells
 _CLEAR = 3.0  # At this score the moving filter's Doppler is taken, since it is the more prompt.
 
 
@@ -73,12 +75,18 @@ class Scorer:
         # Long frame j is centred on frame 4j - 1, and now stands for those on both sides of it.
         nearest = (np.arange(fast.shape[1]) + 2) // HOPS_PER_STEP
         steady = Hindsight(*(part[:, nearest] for part in look_back(slow, self.steady, blur=1)))
+        has_line = moving.has_line | steady.has_line
         revised = np.where(
-            moving.has_line | steady.has_line,
+            has_line,
             np.maximum(*_priced(moving.with_line, steady.with_line)),
             np.maximum(*_priced(moving.without_line, steady.without_line)),
         )
-        return replace(scores, scores=revised.T, prompt=scores.scores)
+        # In a line's first frames the filters may still have been following noise.
+        first = first_sightings(has_line, scores.scores.T > _CLEAR).T
+        later = np.take_along_axis(scores.doppler, first, axis=0)
+        is_astray = abs(wrapped((scores.doppler - later) / self.prf)) * 4 * self.hop > _ASTRAY
+        doppler = np.where(is_astray, later, scores.doppler)
+        return replace(scores, scores=revised.T, doppler=doppler, prompt=scores.scores)
 
     def lasting_lines(self) -> Array:
         """Return the cells in which the pulses so far have held a lasting line."""
