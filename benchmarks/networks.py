@@ -1,4 +1,4 @@
-"""Exact and loopy inference against pyAgrum, on the public networks, and on large gates."""
+"""Inference, reading and sampling against pyAgrum on the public networks, and large gates."""
 
 import itertools
 import tempfile
@@ -97,6 +97,9 @@ def main():
     )
     for name, (network, peer) in pairs.items():
         loopy(name, network, peer)
+    table("Files and samples", "Network", "Reading", *header[1:], "1,000 samples", *header[1:])
+    for name, (network, peer) in pairs.items():
+        files_and_samples(name, network, peer)
 
 
 def ratio(own, other):
@@ -141,6 +144,19 @@ def loopy(name, network, peer):
     times = race(*calls, repeats=n_repeats(network))
     name += "" if network.propagate(evidence).converged else " (not converged)"
     row(name, *(f"{e:.2g}" for e in errors), *ratio(*times[:2]), *ratio(*times[2:]))
+
+
+def files_and_samples(name, network, peer):
+    """Time both readers on the public file, unless pyAgrum refuses it, and then both samplers."""
+    path, repeats = str(DATA / "networks" / f"{name}.bif"), n_repeats(network)
+    try:
+        reading = ratio(
+            *race(partial(read_network, path), partial(gum.loadBN, path), repeats=repeats)
+        )
+    except gum.GumException:
+        reading = duration(*race(partial(read_network, path))), "refused", ""
+    draw = partial(gum.BNDatabaseGenerator(peer).drawSamples, 1000)
+    row(name, *reading, *ratio(*race(partial(network.sample, 1000), draw, repeats=repeats)))
 
 
 def gates():

@@ -57,7 +57,10 @@ def statsmodels_calls(model, Y):
 
 
 def dynamax_calls(model, Y):
-    """Its filter, smoother and EM step, compiled, in double precision and on one thread."""
+    """Its filter, smoother and EM step, compiled and in double precision.
+
+    In spite of the flag, its large matrix products use all cores. That counts in its favour.
+    """
     os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
     import jax
     from dynamax.linear_gaussian_ssm import LinearGaussianSSM
@@ -97,15 +100,15 @@ def own_calls(model, Y):
 
 
 def compare(size, task, ours, peers, *, same_result=True):
-    """Print a row against the faster peer. The check of the results is also the warm-up."""
+    """Print a row against the peers. The check of the results is also the warm-up."""
     expected, start = ours(), time.perf_counter()
     for peer in peers.values():
         found = peer()
         assert not same_result or np.allclose(found, expected, rtol=0, atol=1e-5)
     slow = time.perf_counter() - start > 0.3
     own, *others = race(ours, *peers.values(), repeats=2 if slow else 5)
-    other, name = min(zip(others, peers, strict=True))
-    row(*size, task, duration(own), f"{name} {duration(other)}", f"{other / own:.1f}x")
+    times = (f"{name} {duration(other)}" for name, other in zip(peers, others, strict=True))
+    row(*size, task, duration(own), ", ".join(times), f"{min(others) / own:.1f}x")
 
 
 def filterpy_steps(model, Y):
@@ -155,7 +158,7 @@ def against_statsmodels(size, model, Y, note):
 
 
 def main():
-    header = ("States", "Sensors", "Steps", "Task", "apperceive", "Fastest peer", "Ratio")
+    header = ("States", "Sensors", "Steps", "Task", "apperceive", "Peers", "Ratio to the fastest")
     table("Dense state-space models", *header)
     for size in SIZES:
         dense(size)

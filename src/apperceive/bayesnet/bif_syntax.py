@@ -139,7 +139,7 @@ def _declaration(heading: re.Match[str], declarations: list[Declaration]) -> int
         message = f"{name[0]!r} is said to have {count} states, but lists {len(states)}."
         raise BifError(message, place)
     declarations.append(Declaration(start, name[0], states))
-    return _close(text, match.end(), "`}` to close the variable")
+    return _close(text, match.end(), f"`}}` to close the variable {name[0]!r}")
 
 
 def _block(heading: re.Match[str], blocks: list[Block]) -> int:
