@@ -8,15 +8,16 @@ from PIL import Image
 
 from apperceive import radar
 from apperceive.cli import main
-from apperceive.experiments import reproduction
-from apperceive.experiments.amiri import perceptors
+from apperceive.experiments import gabor, reproduction
+from apperceive.experiments.amiri import perceptors, simulation
 from apperceive.experiments.design import Setup, experiment
-from apperceive.experiments.dura_bernal import sampling
+from apperceive.experiments.dura_bernal import clamping, sampling
 from apperceive.experiments.reproduction import EXPERIMENTS, reproduce, select
 from apperceive.experiments.seas import Seas
 from apperceive.experiments.shapes import Shapes
 from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_claims import Claim, Estimate
+from apperceive.signals import Cognit
 from apperceive.support.tasks import Runner
 from apperceive.vision import stimuli
 
@@ -84,6 +85,31 @@ def test_dropping_messages_agrees_with_a_literal_product():
     messages = sorted(messages / messages.sum(axis=1, keepdims=True), key=np.var, reverse=True)
     exact, half = (each / each.sum() for each in (np.prod(messages[:n], axis=0) for n in (20, 10)))
     assert found[[4, 9]] == pytest.approx([exact @ np.log(exact / half), 0])
+
+
+@pytest.mark.parametrize("attention", simulation.METHODS)
+def test_the_simulations_codes_are_those_of_a_fitted_cognit(attention, rng):
+    atoms = gabor.thinned_dictionary(rng)
+    frames = gabor.simulate(atoms, 3, 8, random_state=rng).frames
+    cognit = Cognit(atoms, None, attention, 0.6, gabor.PROCESS_NOISE, gabor.MEASUREMENT_NOISE)
+    codes = simulation.encode(frames, atoms, attention, 0.6)
+    assert codes == pytest.approx(cognit.fit_transform(frames), abs=1e-9)
+
+
+def test_a_flood_of_one_orientation_is_no_square():
+    real = np.full((160, 160, 4), 0.25)
+    real[np.r_[32:38, 122:128], :] = [1, 0, 0, 0]
+    real[:, np.r_[32:38, 122:128]] = [0, 0, 1, 0]
+    flooded = real.copy()
+    flooded[38:122, 38:122] = [1, 0, 0, 0]
+    strengths = [clamping.measure(x, real, (79.5, 79.5))[1] for x in (real, real / 2, flooded)]
+    assert strengths == pytest.approx([1, 0.5, 0])
+
+
+@pytest.mark.parametrize("name", ["dura-5.10", "dura-5.18", "dura-5.23", "dura-5.32"])
+def test_each_trial_of_a_bayesian_hmax_learns_with_its_own_seed(name):
+    tasks = next(select([name])[0].steps(Setup(full=True)))
+    assert len({task.arguments["model"].random_state for task in tasks}) >= 5
 
 
 def test_the_command_writes_a_page_and_its_numbers_and_resumes(command, tmp_path):

@@ -8,6 +8,7 @@ from scipy import stats
 from statsmodels.api import OLS
 from statsmodels.stats.proportion import proportion_confint
 
+from apperceive.reports.reproduction import Finding, Outcome
 from apperceive.reports.reproduction_claims import Claim, Estimate, overall
 
 YES, NO, OPEN = "reproduced", "not reproduced", "not comparable"
@@ -66,7 +67,9 @@ def test_a_share_that_is_all_or_nothing_in_each_group_has_a_wide_interval():
         ((-2, 4), {"low": -3, "high": 3}, NO),
         ((80, 82), {"thesis": 83, "tolerance": 2}, YES),
         ((80, 81), {"thesis": 83, "tolerance": 2}, NO),
-        ((70, 84), {"thesis": 83, "tolerance": 2}, YES),
+        ((40, 84), {"thesis": 83, "tolerance": 2}, NO),
+        ((40, 84), {"thesis": 83, "tolerance": 2, "scaled_down": True}, OPEN),
+        ((1, 9), {"thesis": 7, "low": 0}, YES),
         ((1, 2), {"low": 0, "obstacle": "other data"}, OPEN),
         ((math.nan, math.nan), {"high": 0}, OPEN),
     ],
@@ -75,6 +78,13 @@ def test_the_verdict_follows_from_the_interval(ends, rule, verdict):
     judged = claim(*ends, **rule)
     assert judged.verdict == verdict
     assert bool(judged.reason) == (verdict != YES)
+
+
+def test_an_effect_far_from_the_thesiss_is_reproduced_in_direction_only():
+    small = claim(0.1, 0.9, thesis=7.5, low=0)
+    finding = Finding("", "", "", Outcome("", "", [small, claim(1, 2, low=0)]))
+    assert small.verdict == finding.verdict == YES
+    assert finding.note.startswith("in direction only")
 
 
 def test_one_case_decides_nothing():

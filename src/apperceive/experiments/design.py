@@ -39,6 +39,10 @@ class Setup:
         """Return the one of two settings that this run takes."""
         return full if self.full else quick
 
+    def seed_of(self, trial: int) -> int:
+        """Return the seed of a trial whose tasks must share their random numbers."""
+        return 1000 * self.seed + trial
+
     def task(self, name: str, function: Callable[..., Any], /, **arguments: Any) -> Task:
         """Return a task that is seeded by its name, and knows the files that it reads."""
         sources = [each for each in arguments.values() if isinstance(each, Seas | Shapes)]

@@ -14,18 +14,24 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, stats
-from sklearn.ensemble import HistGradientBoostingClassifier
+from scipy import stats
 from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import scale
 
+from apperceive.experiments.perceptor_baselines import (
+    FRAME,
+    PRF,
+    boosted_trees,
+    doppler_peaks,
+    particle_tracks,
+    slow_share,
+)
 from apperceive.radar import Target, correct, read_recording, simulate
 from apperceive.signals import ConvPerceptor, Perceptor, SparsePerceptor
 from apperceive.support.checks import Array, Floats, Indices
 
-PRF = 1000.0
 N_TRAINING, N_TEST = 90_000, 40_000  # pulses
-FRAME, SHORT, LONG = 64, 113, 2048  # pulses: one frame, the thesis's 50 frames, and two seconds
+SHORT, LONG = 113, 2048  # pulses: the thesis's 50 frames, and two seconds
 PERCEPTORS = {
     "CSCN": (SparsePerceptor, "none"),
     "CSCN-PA": (SparsePerceptor, "filter"),
@@ -40,8 +46,7 @@ THESIS_ERRORS = {
     "TD": 0.859,
     "TD+PF": 0.691,
 }
-_N_BINS, _N_PARTICLES, _WANDER = 5, 100, 0.05
-_BAND = 20.0  # Hz
+_N_BINS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +163,9 @@ def short_errors(
     tracked = particle_tracks(doppler_peaks(scenes.windows)[scenes.members], seed)
     errors["TD+PF"] = float(np.mean(tracked[:, -1] != scenes.y))
     errors["Power within ±20 Hz"] = scenes.error(slow_share(scenes.windows))
-    errors["Boosted trees"] = scenes.error(boosted_trees(trial, scenes.windows, seed))
+    lesson = trial.scenes(SHORT, seed=seed, training=True).windows
+    labels = np.arange(len(lesson)) % trial.training.shape[1] == trial.target
+    errors["Boosted trees"] = scenes.error(boosted_trees(lesson, labels, scenes.windows, seed))
     return errors
 
 
@@ -232,43 +239,3 @@ def learning_curve(
 def interval(values: Sequence[float]) -> tuple[float, float]:
     """Return the mean of several seeds' figures, and the half-width of its 95% interval."""
     return float(np.mean(values)), float(stats.sem(values) * stats.t.ppf(0.975, len(values) - 1))
-
-
-def doppler_peaks(windows: Array, hop: int = 1) -> Floats:
-    """Return TD: the (n_windows, n_frames) peaks of the frames' amplitude spectra."""
-    frames = sliding_window_view(windows, FRAME, axis=1)[:, ::hop]
-    return np.array([abs(fft.fft(each)).max(axis=1) for each in frames])
-
-
-def particle_tracks(peaks: Floats, seed: int = 0) -> Indices:
-    """Return TD+PF: the bin with most particles, given (n_scenes, n_bins, n_frames) peaks."""
-    rng, (n_scenes, n_bins, _) = np.random.default_rng(seed), peaks.shape
-    counts, picks = np.full((n_scenes, n_bins), _N_PARTICLES / n_bins), []
-    for frame in np.moveaxis(peaks, 2, 0):
-        moved = (1 - _WANDER) * counts + _WANDER * _N_PARTICLES / n_bins
-        weights = moved * frame.astype(float)
-        counts = rng.multinomial(_N_PARTICLES, weights / weights.sum(axis=1, keepdims=True))
-        picks.append(counts.argmax(axis=1))
-    return np.transpose(picks)
-
-
-def slow_share(windows: Array) -> Floats:
-    """Return the share of each window's power within 20 Hz of zero, which needs no training."""
-    length = windows.shape[1]
-    power = abs(fft.fft(windows * np.hanning(length))) ** 2
-    return power[:, abs(fft.fftfreq(length, 1 / PRF)) <= _BAND].sum(axis=1) / power.sum(axis=1)
-
-
-def boosted_trees(trial: Trial, windows: Array, seed: int = 0) -> Floats:
-    """Return the log odds of trees that learn from spectra and lag correlations."""
-
-    def features(rows: Array) -> Floats:
-        rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-        spectra = np.log(abs(fft.fft(rows * np.hanning(rows.shape[1]))) ** 2 + 1e-12)
-        lags = np.transpose([np.vecdot(rows[:, :-lag], rows[:, lag:]) for lag in 2 ** np.arange(6)])
-        return np.hstack([spectra, lags.real, lags.imag, abs(lags)])
-
-    scenes = trial.scenes(windows.shape[1], seed=seed, training=True)
-    labels = np.arange(len(scenes.windows)) % trial.training.shape[1] == trial.target
-    model = HistGradientBoostingClassifier(early_stopping=False, random_state=seed)
-    return model.fit(features(scenes.windows), labels).decision_function(features(windows))

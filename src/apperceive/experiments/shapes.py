@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from apperceive.vision import stimuli
 from apperceive.vision.folders import find_classes
 from apperceive.vision.images import Grey
@@ -61,16 +59,16 @@ class Shapes:
         extra = len(self.sources) - len(self.files)
         return f"{len(self.files)} of your figures in {self.folder}, and {extra} built-in shapes"
 
-    def some(self, count: int) -> Self:
-        """Return at most `count` of the shapes, evenly spread."""
-        places = np.linspace(0, len(self.sources), min(count, len(self.sources)), endpoint=False)
-        return replace(self, sources=tuple(self.sources[int(place)] for place in places))
+    def some(self, count: int, first: int = 0) -> Self:
+        """Return at most `count` of the shapes, evenly spread from the `first`."""
+        total = len(self.sources)
+        places = {(first + k * total // count) % total for k in range(count)}
+        return replace(self, sources=tuple(self.sources[place] for place in sorted(places)))
 
-    def draw(self, label: str, size: float = 90, angle: float = 0) -> Grey:
+    def draw(self, label: str, size: float = 90) -> Grey:
         """Return one shape in the middle of a frame of 160 pixels."""
-        if file := dict(self.sources)[label]:
-            return stimuli.place(file, size, angle=angle)
-        return stimuli.shape(label, size, angle=angle)
+        file = dict(self.sources)[label]
+        return stimuli.place(file, size) if file else stimuli.shape(label, size)
 
     def lesson(self) -> tuple[list[Grey], list[str]]:
         """Return the images and the labels to learn from."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -27,12 +28,30 @@ FAILED = "failed to run"
 
 _INKS = {REPRODUCED: "#1c6b3c", NOT_REPRODUCED: "#a82a1e", NOT_COMPARABLE: "#5a6470"}
 _RULES = (
-    "Each experiment tests the claims that the text makes. Brackets hold 95% intervals. A claim of "
-    "direction is reproduced if its whole interval is on the claimed side, and a number if ours is "
-    "within the stated tolerance or its interval holds the thesis's. An experiment is "
-    "reproduced if all its claims that can be tested are. Numbers that a thesis shows only in a "
-    "plot are not quoted."
+    "Each experiment tests the claims that a thesis's text makes of a figure; numbers shown only "
+    "in a plot are not quoted. Brackets hold 95% intervals. A claim of direction is reproduced if "
+    "its whole interval is on the claimed side, and a number if ours is within the stated "
+    "tolerance. An experiment is reproduced if all its claims that can be tested are. The table "
+    "counts those that hold, fail, or are still open."
 )
+_TERMS = {
+    "Atoms, code": "Sparse coding describes a frame of a signal as a sum of a few waveforms, the "
+    "atoms. Their amplitudes are its code. λ, or alpha, is the price of using an atom.",
+    "Cognit": "Amiri's sparse coder with attention: a filter lets earlier frames steer the code. "
+    "Q and R are the covariances of the code's drift and of the noise, which EM can estimate.",
+    "Bin, clutter": "A radar's cell of range, and the echo of the sea in it.",
+    "CSCN, CN, PA": "A convolutional network of sparse coders, one trained by gradients, and "
+    "either with perceptual attention.",
+    "TD, PF": "The classic detector, which takes the peak of a spectrum, and a particle filter.",
+    "HMAX": "A feedforward model of the visual cortex, which Durá-Bernal made a Bayesian network.",
+    "S1, C1, S2, C2, S3": "Its layers, from edges up to objects. An S layer matches prototypes, "
+    "and a C layer pools them over places.",
+    "λ, π, belief": "In that network, a node's evidence from below, its feedback from above, and "
+    "their product. To clamp one is to hold it fixed.",
+    "Kanizsa square": "Four notched discs, between which people see the sides of a square.",
+    "Cortex": "This package's own model of vision with feedback.",
+}
+_COUNTS = ("Hold", "Fail", "Open")
 
 
 @dataclass(frozen=True)
@@ -61,25 +80,24 @@ class Finding:
         return FAILED if self.outcome.error else overall(self.outcome.claims)
 
     @property
-    def is_open(self) -> bool:
-        """Whether it ran and settled nothing."""
-        return self.verdict == NOT_COMPARABLE
-
-    @property
     def why(self) -> str:
-        """The error, the claims that were not reproduced, or what prevents a comparison."""
-        claims = self.outcome.claims
-        if self.is_open:
-            reasons = [claim.reason for claim in claims if claim.reason]
-            return UNDECIDED if UNDECIDED in reasons else "; ".join(dict.fromkeys(reasons))
-        failed = [claim for claim in claims if claim.verdict == NOT_REPRODUCED]
-        return self.outcome.error or "; ".join(f"{c.statement}: {c.reason}" for c in failed)
+        """The error, the claims that failed, what prevents a comparison, or what qualifies it."""
+        claims = [claim for claim in self.outcome.claims if claim.verdict == self.verdict]
+        if self.verdict == NOT_REPRODUCED:
+            return "; ".join(f"{claim.statement}: {claim.reason}" for claim in claims)
+        reasons = dict.fromkeys(claim.reason for claim in claims if claim.reason)
+        return self.outcome.error or (UNDECIDED if UNDECIDED in reasons else "; ".join(reasons))
 
     @property
-    def tally(self) -> str:
-        """How many of its claims were reproduced, of those that could be tested."""
+    def note(self) -> str:
+        """`why`, where that is short."""
+        return self.why if self.verdict in (REPRODUCED, NOT_COMPARABLE) else ""
+
+    @property
+    def counts(self) -> list[str]:
+        """How many of the claims that can be tested hold, fail, and are undecided."""
         verdicts = [claim.verdict for claim in self.outcome.claims if not claim.obstacle]
-        return f"{verdicts.count(REPRODUCED)} of {len(verdicts)}" if verdicts else "-"
+        return [str(verdicts.count(each) or "-") for each in _INKS]
 
 
 @dataclass(frozen=True)
@@ -98,34 +116,37 @@ class Reproduction:
 
     def to_text(self) -> str:
         """Return a line for each experiment."""
-        rows = [(each.name, each.tally, each.verdict) for each in self.findings]
-        notes = ["", *(f"  ({each.why})" if each.is_open else "" for each in self.findings)]
-        lines = Table(("Experiment", "Claims", "Verdict"), rows).to_text().splitlines()
+        rows = [(each.name, *each.counts, each.verdict) for each in self.findings]
+        notes = ["", *(f"  ({each.note})" if each.note else "" for each in self.findings)]
+        lines = Table(("Experiment", *_COUNTS, "Verdict"), rows).to_text().splitlines()
         return "\n".join(line + note for line, note in zip(lines, notes, strict=True))
 
     def write_page(self, path: str | os.PathLike[str]) -> None:
         """Write a page that needs no other file."""
         size = "full run" if self.full else "quick run, in which most experiments are scaled down"
+        verdicts = Counter(each.verdict for each in self.findings).most_common()
         lead = (
-            "The results of Amiri (2014) and Durá-Bernal (2011) beside this package's, and its own "
-            f"results. Every number of ours was measured in one {size}, with seed {self.seed}."
+            "The results of A. Amiri's thesis on attention in signals and radar (2014) and of "
+            "S. Durá-Bernal's on feedback in vision (2011), beside this package's. Every number of "
+            f"ours was measured in one {size}, with seed {self.seed}. Verdicts: "
+            f"{', '.join(f'{count} {verdict}' for verdict, count in verdicts)}."
         )
         rows = [
             (
-                Markup('<a href="#section-{}" style="white-space:nowrap">{}</a>').format(
-                    place, each.name
-                ),
+                Markup('<a href="#section-{}">{}</a>').format(place, _unbroken(each.name)),
                 _left(each.title),
-                each.tally,
-                _left(_noted(_inked(each.verdict), each.why if each.is_open else "", gap="")),
+                *each.counts,
+                _verdict(each.verdict, each.note),
             )
-            for place, each in enumerate(self.findings, 2)
+            for place, each in enumerate(self.findings, 3)
         ]
-        header = ("Name", _left("Experiment"), "Claims that hold", _left("Verdict"))
+        header = ("Name", _left("Experiment"), *_COUNTS, _left("Verdict"))
         left_out = "".join(f" Left out: {reason}" for reason in self.skipped)
         text = f"{_RULES} Of the built-in shapes, {CREDIT[0].lower()}{CREDIT[1:]}{left_out}"
         summary = Section("Verdicts", text, Table(header, rows))
-        write_page(path, "Reproductions", lead, [summary, *map(_section, self.findings)])
+        meanings = [(_unbroken(term), _left(meaning)) for term, meaning in _TERMS.items()]
+        terms = Section("Terms", table=Table(("Term", _left("Meaning")), meanings))
+        write_page(path, "Reproductions", lead, [summary, terms, *map(_section, self.findings)])
 
 
 def _facts(finding: Finding) -> dict[str, Any]:
@@ -145,14 +166,15 @@ def _facts(finding: Finding) -> dict[str, Any]:
 def _section(finding: Finding) -> Section:
     outcome = finding.outcome
     body = outcome.error or f"{outcome.method} Data: {outcome.data}."
-    text = Markup("{}{}. {}").format(_inked(finding.verdict.capitalize()), finding.source, body)
+    verdict = _inked(finding.verdict.capitalize())
+    text = Markup("{}{} (<code>{}</code>). {}").format(verdict, finding.source, finding.name, body)
     rows = [
         (
             _noted(claim.statement, claim.measure),
-            Markup('<span style="white-space:nowrap">{}</span>').format(claim.ours),
+            _unbroken(claim.ours),
             "-" if claim.thesis is None else number(claim.thesis),
             _left("-" if claim.obstacle else re.sub(r"(above|below) ", "\\1\N{NBSP}", claim.rule)),
-            _left(_noted(_inked(claim.verdict), claim.reason, gap="")),
+            _verdict(claim.verdict, claim.reason),
         )
         for claim in outcome.claims
     ]
@@ -166,8 +188,17 @@ def _left(text: str) -> Markup:
     return Markup('<div style="text-align:left">{}</div>').format(text)
 
 
-def _noted(text: str, note: str, gap: str = Markup("<br>")) -> Markup:
-    return Markup('{}{}<small style="color:#46505c">{}</small>').format(text, gap, note)
+def _unbroken(text: object) -> Markup:
+    return Markup('<span style="white-space:nowrap">{}</span>').format(text)
+
+
+def _noted(text: str, note: str) -> Markup:
+    return Markup('{}<small style="display:block;color:#46505c">{}</small>').format(text, note)
+
+
+def _verdict(verdict: str, reason: str) -> Markup:
+    cell = Markup('<div style="text-align:left;max-width:14rem">{}</div>')
+    return cell.format(_noted(_inked(verdict), reason))
 
 
 def _inked(verdict: str) -> Markup:

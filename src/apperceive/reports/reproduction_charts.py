@@ -53,6 +53,8 @@ class Curves:
             if len(x) <= 8:
                 axes.set_xticks(x, [f"{value:g}" for value in x])
                 axes.set_xticks([], minor=True)
+            elif x.dtype.kind == "i":
+                axes.locator_params("x", integer=True)
         row[0].set_ylabel(self.y_label)
         if self.y_ticks:
             row[0].set_yticks(self.y_ticks)
@@ -84,9 +86,13 @@ class Bars:
         figure = Figure((10, 3.2), layout="constrained")
         axes, width = figure.subplots(), 0.8 / max(len(self.series), 2)
         names = list(dict.fromkeys(name for bars in self.series.values() for name in bars))
-        for place, (colour, (label, bars)) in enumerate(zip(cycle(_COLOURS), self.series.items())):
+        present = np.array([[name in bars for name in names] for bars in self.series.values()])
+        places = np.arange(len(names)) + width * (
+            present.cumsum(axis=0) - (present.sum(axis=0) + 1) / 2
+        )
+        for colour, (label, bars), row in zip(cycle(_COLOURS), self.series.items(), places):
             y, low, high = _columns(list(bars.values())).values()
-            x = np.array([*map(names.index, bars)]) + width * (place - (len(self.series) - 1) / 2)
+            x = row[[*map(names.index, bars)]]
             spans = np.where(low < high, abs(np.array([low, high]) - y), np.nan)
             axes.bar(x, y, width, color=colour, label=label)
             axes.errorbar(x, y, spans, fmt="none", ecolor="#1d2530", elinewidth=1, capsize=2)
@@ -120,19 +126,21 @@ class Maps:
     rows: Mapping[str, Mapping[str, Array]]
     axes: tuple[str, str] | None = None
     extent: tuple[float, float, float, float] | None = None
+    origin: str = "lower"  # Where row 0 lies, with `axes`.
     limits: Mapping[str, float] = field(default_factory=dict)  # vmin and vmax, for all rows.
 
     def draw(self) -> Figure:
         """Return the figure."""
         n_columns = max(map(len, self.rows.values()))
         height = 2.7 if self.axes else min(8.6 / n_columns, 2.3) + 0.3
-        figure = Figure((10, height * len(self.rows)), layout="constrained")
+        layout = "constrained" if self.axes else "compressed"
+        figure = Figure((10, height * len(self.rows)), layout=layout)
         grid = figure.subplots(len(self.rows), n_columns, squeeze=False)
         for row, (label, maps) in zip(grid, self.rows.items(), strict=True):
             values = np.concatenate([each.ravel() for each in maps.values()])
             style: dict[str, Any] = {"vmin": values.min(), "vmax": values.max(), **self.limits}
             if self.axes:
-                style |= {"aspect": "auto", "origin": "lower", "extent": self.extent}
+                style |= {"aspect": "auto", "origin": self.origin, "extent": self.extent}
             for axes, (title, each) in zip(row, maps.items(), strict=False):
                 image = axes.imshow(each, "gray_r", interpolation="nearest", **style)
                 axes.set_title(title, size=10)

@@ -11,6 +11,7 @@ from scipy import stats
 
 REPRODUCED, NOT_REPRODUCED, NOT_COMPARABLE = "reproduced", "not reproduced", "not comparable"
 UNDECIDED = "the quick run is too small to decide"
+DIRECTION_ONLY = "in direction only: the thesis's number is outside our interval"
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,7 @@ class Claim:
     low, high : float
         The claim holds if the whole interval lies strictly between these.
     tolerance : float or None
-        If given, it holds instead if the estimate lies within this of `thesis`, or the interval
-        contains `thesis`.
+        If given, it holds instead if the estimate lies within this of `thesis`.
     obstacle : str
         Why no comparison can be made, if none can.
     scaled_down : bool or None
@@ -117,7 +117,7 @@ class Claim:
     def rule(self) -> str:
         """The condition for "reproduced", in words."""
         if self.tolerance is not None:
-            return f"within {self.tolerance:g} of the thesis, or its number in the interval"
+            return f"within {self.tolerance:g} of the thesis"
         sides = [
             f"{side} {bound:g}"
             for side, bound in (("above", self.low), ("below", self.high))
@@ -132,7 +132,7 @@ class Claim:
 
     @property
     def reason(self) -> str:
-        """Why the claim was not reproduced, or not compared."""
+        """Why the claim was not reproduced or not compared, or how far it was reproduced."""
         return self._judge()[1]
 
     def _judge(self) -> tuple[str, str]:
@@ -141,15 +141,16 @@ class Claim:
             return NOT_COMPARABLE, self.obstacle
         if np.isnan([ours.value, ours.low, ours.high]).any():
             return NOT_COMPARABLE, "too few cases for an interval"
-        if self.tolerance is not None and self.thesis is not None:
-            gap = ours.value - self.thesis
-            if abs(gap) <= self.tolerance or ours.low <= self.thesis <= ours.high:
+        low, high, thesis = self.low, self.high, self.thesis
+        if self.tolerance is not None and thesis is not None:
+            low, high = thesis - self.tolerance, thesis + self.tolerance
+            if low <= ours.value <= high:
                 return REPRODUCED, ""
-            return NOT_REPRODUCED, f"ours is {'higher' if gap > 0 else 'lower'}"
-        if self.low < ours.low and ours.high < self.high:
-            return REPRODUCED, ""
-        if ours.high < self.low or ours.low > self.high:
-            return NOT_REPRODUCED, f"ours is too {'low' if ours.high < self.low else 'high'}"
+        elif low < ours.low and ours.high < high:
+            is_alike = thesis is None or ours.low <= thesis <= ours.high
+            return REPRODUCED, "" if is_alike else DIRECTION_ONLY
+        if ours.high < low or ours.low > high:
+            return NOT_REPRODUCED, f"ours is too {'low' if ours.high < low else 'high'}"
         if self.scaled_down:
             return NOT_COMPARABLE, UNDECIDED
         return NOT_REPRODUCED, "the interval does not bear it out"
@@ -165,5 +166,5 @@ def overall(claims: Sequence[Claim]) -> str:
 
 
 def number(value: float) -> str:
-    """Return three significant digits, or all those before the point."""
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:z.3g}"
+    """Return three significant digits down to a millionth, or all those before the point."""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{round(value, 6):z.3g}"

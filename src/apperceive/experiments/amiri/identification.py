@@ -63,7 +63,7 @@ def convergence(setup: Setup) -> Steps[Outcome]:
     measure = "Share of R's squared entries on its diagonal (%)"
     claims.append(Claim("The form of R", measure, Estimate.mean(share), obstacle=PICTURE_ONLY))
     panels = {name: {"": along(each)} for name, each in zip(_NOISES.values(), traces, strict=True)}
-    caption = "Both start large, as in the thesis."
+    caption = "The size of each covariance as EM goes on. Both start large, as in the thesis."
     charts: list[Chart] = [
         Curves("Figure 5.1", caption, "Iteration", _ITERATIONS, "Trace", panels, "y", False),
         Maps(
@@ -73,6 +73,7 @@ def convergence(setup: Setup) -> Steps[Outcome]:
             "Magnitude",
             {"": {name: runs[0][name[-1]] / runs[0][name[-1]].max() for name in _NOISES.values()}},
             ("Column", "Row"),
+            origin="upper",
         ),
     ]
     return Outcome(method, setup.seas.description, claims, charts)
@@ -86,7 +87,7 @@ def filtering(setup: Setup) -> Steps[Outcome]:
     gain, measure = clean - raw, "Strongest eighth of the spectrum over the rest"
     claims = [
         Claim(
-            "Attention raises the contrast between what is relevant and what is not",
+            "The cognit raises the contrast between what is relevant and what is not",
             f"{measure}: filtered minus raw, in the last frame (dB)",
             Estimate.mean(gain[:, -1]),
             low=0,
@@ -104,7 +105,12 @@ def filtering(setup: Setup) -> Steps[Outcome]:
     curves = {"": {"Raw": along(raw), "Filtered": along(clean)}}
     charts: list[Chart] = [
         Curves(
-            "Figure 5.3", "One frame of a target.", "Time (pulses)", pulses, "Amplitude", panels
+            "Figure 5.3",
+            "A target's frame, as received and as rebuilt.",
+            "Time (pulses)",
+            pulses,
+            "Amplitude",
+            panels,
         ),
         Curves(
             "Contrast as frames arrive", f"{measure}.", "Frame", frames, "Contrast (dB)", curves

@@ -60,7 +60,7 @@ def data_of(setup: Setup) -> Seas:
 
 
 def _own(setup: Setup, number: int) -> dict[str, Any]:
-    return {"seas": setup.seas.only(number // layout(setup)[1]), "seed": 1000 * setup.seed + number}
+    return {"seas": setup.seas.only(number // layout(setup)[1]), "seed": setup.seed_of(number)}
 
 
 def _mean(setup: Setup, values: Array) -> Estimate:
@@ -122,7 +122,8 @@ def _method(setup: Setup, *families: str) -> str:
     lengths = " and ".join(f"{_batches(setup, each):,} batches for {each}" for each in families)
     return (
         f"Intervals are over {layout(setup)[1]} trials a recording. Each trains anew on its first "
-        f"69%, with {lengths}, and tests on its own stretch of the rest. The filters start with "
+        f"69%, with {lengths}, and tests on its own stretch of the rest; the thesis trains on "
+        "all its recordings, until convergence. The filters start with "
         "the first of 50 frames, and there is no memory over the decision. A scene is five "
         "neighbouring bins or, where a recording lacks those, the target's bin and four windows "
         "of one bin of clutter."
@@ -157,8 +158,8 @@ def _table(
     ]
     series = {"Ours": ours, "Thesis, on IPIX": {n: Estimate.exact(v) for n, v in thesis.items()}}
     caption = (
-        "Chance is 80%. Averaged is the mean of 50 decisions without attention; TD is the peak of "
-        "the Doppler spectrum, and PF a particle filter. The last two are baselines of our own."
+        "How often each method picks the wrong one of five bins; chance is 80%. Averaged is the "
+        "mean of 50 decisions without attention. It and the last two are baselines of our own."
     )
     return claims, Bars(title, caption, _ERROR, series)
 
@@ -212,10 +213,13 @@ def learning_rate(setup: Setup) -> Steps[Outcome]:
     claim = _lower(
         setup, "CSCN learns faster", what, *(e[:, :5].mean(axis=1) for e in (sparse, trained))
     )
+    unfair = "our CSCN learns its layers first, where the thesis's learns them with its classifier"
     curves, x = {"CSCN": along(sparse), "CN": along(trained)}, np.arange(10, _N_BATCHES + 1, 10)
-    caption = "Means of ten batches. CSCN's layers are learnt first, which gives it a head start."
+    caption = "Each classifier's error on a batch before it learns from it, in means of ten."
     chart = Curves("Figure 6.5", caption, "Batch", x, "Mean squared error", {"": curves})
-    return Outcome(_method(setup, "CSCN", "CN"), data_of(setup).description, [claim], [chart])
+    return Outcome(
+        _method(setup, "CSCN", "CN"), data_of(setup).description, [claim.unless(unfair)], [chart]
+    )
 
 
 @experiment("amiri", "6.6", "Tracks over 50 frames")

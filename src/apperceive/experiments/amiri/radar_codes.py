@@ -59,8 +59,9 @@ def _learnt(setup: Setup) -> Steps[tuple[Cognit, Cognit, str]]:
     ]
     method = (
         f"Each method learns {N_ATOMS} complex atoms from windows of {WIDTH} pulses, in "
-        f"{settings['n_batches']} batches by the package's learner, with alpha = {ALPHA}. The "
-        "cognit's Q and R are scalars by maximum likelihood. Tests use the last 31% of the pulses."
+        f"{settings['n_batches']} batches by the package's learner (the thesis has 10,000 by its "
+        f"gradient rule), with alpha = {ALPHA}. The cognit's Q and R are scalars by maximum "
+        "likelihood (full matrices by EM). Tests use the last 31% of the pulses."
     )
     return plain, cognit, method
 
@@ -103,7 +104,7 @@ def radar_atoms(setup: Setup) -> Steps[Outcome]:
     """Show the cognit's atoms, its denoised spectra and its codes."""
     found, cognit, method = yield from _watched(setup)
     atoms, seas, pairs = cognit.dictionary_, setup.seas, found["blocks"][::2]
-    given = "" if seas.files else "it follows from the power given to the simulated targets"
+    given = "" if seas.files else "it depends on the power given to the simulated targets"
     claims = [
         Claim(
             "The atoms resemble wavelets",
@@ -152,11 +153,11 @@ def radar_atoms(setup: Setup) -> Steps[Outcome]:
             },
             ("Frame", "Doppler (Hz)"),
             (0, WIDTH, -seas.prf / 2, seas.prf / 2),
-            {"vmin": power.max() - 70, "vmax": power.max()},
+            limits={"vmin": power.max() - 70, "vmax": power.max()},
         ),
         Maps(
             "Figure 4.15",
-            "The cognit's codes of the same frames.",
+            "The cognit's codes of the same frames. An atom in use is a line.",
             "Amplitude",
             {"": dict(zip(KINDS, found["codes"][:2].swapaxes(1, 2), strict=True))},
             ("Frame", "Atom"),
@@ -171,13 +172,15 @@ def radar_smoothness(setup: Setup) -> Steps[Outcome]:
     found, _, method = yield from _watched(setup)
     rates = np.fft.fftshift(np.fft.fftfreq(WIDTH))
     densities = found["densities"].swapaxes(0, 1)
-    fast = decibels(densities[..., abs(rates) > 0.25].sum(axis=2))
+    plain, steered = densities[..., abs(rates) > 0.25].sum(axis=2)
     kinds = dict(zip(KINDS, (found["is_target"], ~found["is_target"]), strict=True))
     claims = [
         Claim(
             f"{name}: the cognit's codes have less power at high frequencies",
-            f"Power above {setup.seas.prf / 4:g} Hz: cognit minus sparse coding (dB)",
-            Estimate.mean((fast[1] - fast[0])[rows], found["blocks"][rows]),
+            f"Change in the mean power above {setup.seas.prf / 4:g} Hz, from sparse coding's (%)",
+            Estimate.mean(
+                100 * (steered - plain)[rows] / plain[rows].mean(), found["blocks"][rows]
+            ),
             high=0,
         )
         for name, rows in kinds.items()
@@ -250,5 +253,6 @@ def radar_classification(setup: Setup) -> Steps[Outcome]:
         "real and imaginary parts. Sparse coding (II) borrows the cognit's atoms."
     )
     series = {"Ours": ours, "Thesis, on IPIX": {k: Estimate.exact(v) for k, v in _TABLE.items()}}
-    chart = Bars("Table 4.1", "Chance is 50%.", "Accuracy (%)", series)
+    caption = "How often the classifier is right, by what it is given. Chance is 50%."
+    chart = Bars("Table 4.1", caption, "Accuracy (%)", series)
     return Outcome(method, seas.description, claims, [chart])

@@ -8,7 +8,7 @@ from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_charts import Chart, Curves, Maps, along
 from apperceive.reports.reproduction_claims import Claim, Estimate
 from apperceive.signals import Cognit
-from apperceive.sparse import conformity, mutual_coherence
+from apperceive.sparse import conformity, mutual_coherence, sparse_encode
 from apperceive.support.checks import Array
 
 METHODS = {"none": "Sparse coding", "filter": "Cognit"}
@@ -17,7 +17,17 @@ DATA = "Gabor atoms and codes, simulated as in section 4.4.1"
 _NOISES = gabor.PROCESS_NOISE, gabor.MEASUREMENT_NOISE
 _RUNS_A_TASK = 100
 _LEARNING_ALPHA, _LEARNING_RATE, _N_CHECKS = 0.6, 0.3, 25
+_POOL = 80  # The batches' worth of sequences that a run learns from.
 _UNSTATED = "the thesis does not give its λ, its learning rate or its atoms' ranges"
+
+
+def encode(frames: Array, atoms: Array, attention: str, alpha: float) -> Array:
+    """Return the codes of sequences of frames by one of `METHODS`, which is told the noise."""
+    rows = frames.reshape(-1, atoms.shape[1])
+    if attention == "none":
+        return sparse_encode(rows, atoms, alpha, n_jobs=1).reshape(*frames.shape[:-1], -1)
+    cognit = Cognit(atoms, None, attention, alpha, *_NOISES, n_jobs=1)
+    return cognit.fit(rows[:1]).transform(frames)  # Every setting is given, so none is fitted.
 
 
 def recover_codes(rng: np.random.Generator) -> dict[str, Array]:
@@ -26,8 +36,7 @@ def recover_codes(rng: np.random.Generator) -> dict[str, Array]:
     for _ in range(_RUNS_A_TASK):
         atoms = gabor.thinned_dictionary(rng)
         run = gabor.simulate(atoms, random_state=rng)
-        cognits = [Cognit(atoms, None, kind, _NOISES[1], *_NOISES, n_jobs=1) for kind in METHODS]
-        codes = np.concatenate([cognit.fit_transform(run.frames) for cognit in cognits])
+        codes = np.concatenate([encode(run.frames, atoms, kind, _NOISES[1]) for kind in METHODS])
         runs.append(
             {
                 "code": ((codes - run.codes) ** 2).sum(axis=2),
@@ -63,8 +72,10 @@ def code_error(setup: Setup) -> Steps[Outcome]:
     """Compare the errors of sparse coding and of the cognit, frame by frame."""
     found, method = yield from _recovered(setup)
     claims = [
-        _gain("The cognit finds the original codes better", "Squared error", found["code"]),
-        _gain("It denoises the frames better", "Squared error", found["frame"]),
+        _gain(
+            "The cognit finds the original codes better", "Squared error of the code", found["code"]
+        ),
+        _gain("It denoises the frames better", "Squared error of the frame", found["frame"]),
     ]
     panels = {
         title: {name: along(found[key][:, k]) for k, name in enumerate(METHODS.values())}
@@ -95,7 +106,7 @@ def code_stability(setup: Setup) -> Steps[Outcome]:
 def learn_atoms(n_epochs: int, batch: int, rng: np.random.Generator) -> dict[str, Array]:
     """Learn by equations 4.20 and 4.21, with both methods, from one start and the same batches."""
     original = gabor.thinned_dictionary(rng)
-    pool = gabor.simulate(original, 80 * batch, 20, random_state=rng).frames
+    pool = gabor.simulate(original, _POOL * batch, 20, random_state=rng).frames
     start = rng.normal(size=original.shape)
     learnt, progress = [start / np.linalg.norm(start, axis=1, keepdims=True)] * 2, []
     for epoch in range(1, n_epochs + 1):
@@ -104,8 +115,7 @@ def learn_atoms(n_epochs: int, batch: int, rng: np.random.Generator) -> dict[str
             if k and epoch <= n_epochs // 10:
                 learnt[k] = learnt[0]
                 continue
-            cognit = Cognit(learnt[k], None, kind, _LEARNING_ALPHA, *_NOISES, n_jobs=1)
-            codes = cognit.fit_transform(frames).reshape(-1, len(original))
+            codes = encode(frames, learnt[k], kind, _LEARNING_ALPHA).reshape(-1, len(original))
             step = codes.T @ (frames.reshape(len(codes), -1) - codes @ learnt[k]) / len(codes)
             atoms = learnt[k] + _LEARNING_RATE * step
             learnt[k] = atoms / np.linalg.norm(atoms, axis=1, keepdims=True)
@@ -149,7 +159,8 @@ def dictionary_learning(setup: Setup) -> Steps[Outcome]:
     ]
     method = (
         f"{n_runs} runs (the thesis has 200) of {n_epochs:,} epochs (10,000), each of {batch} "
-        "sequences (100) of 20 frames. Both methods follow the thesis's gradient rule, with "
+        f"sequences (100) of 20 frames, drawn from {_POOL * batch:,}. Both methods follow the "
+        "thesis's gradient rule, with "
         f"λ = {_LEARNING_ALPHA / _NOISES[1]:g} and a rate of {_LEARNING_RATE}; attention starts "
         "after a tenth of the epochs. It is not the package's own learner, which does better."
     )
@@ -157,8 +168,9 @@ def dictionary_learning(setup: Setup) -> Steps[Outcome]:
     epochs = np.arange(1, _N_CHECKS + 1) * (n_epochs // _N_CHECKS)
     order = np.argsort(abs(runs[0]["atoms"][0]).argmax(axis=1))
     atoms = dict(zip(["Original", *METHODS.values()], runs[0]["atoms"][:, order], strict=True))
+    caption = "How closely the learnt atoms match the original ones; 100% is perfectly."
     charts: list[Chart] = [
-        Curves("Figure 4.7", "100% is a perfect match.", "Epoch", epochs, measure, {"": curves}),
+        Curves("Figure 4.7", caption, "Epoch", epochs, measure, {"": curves}),
         Maps(
             "Figure 4.8",
             "The atoms of one run, one a row, and the learnt atom that is nearest to each.",

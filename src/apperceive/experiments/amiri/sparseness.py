@@ -55,7 +55,7 @@ def activity_rule(setup: Setup) -> Steps[Outcome]:
         ),
         Curves(
             "Figure 6.11",
-            "The thesis's λ is proportional to alpha.",
+            "Each layer's price as the rule adapts it. The thesis's λ is proportional to alpha.",
             "Batch",
             10 * np.arange(1, paths.shape[1] + 1),
             "alpha",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from apperceive.experiments.design import Setup, Steps, experiment
-from apperceive.experiments.dura_bernal.models import SIZES, c1_map, learning
+from apperceive.experiments.dura_bernal.models import SIZES, c1_map, learning, network
 from apperceive.experiments.shapes import Shapes
 from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_charts import Chart, Curves, Maps
@@ -46,7 +46,7 @@ def respond(model: BayesianHMAX, shapes: Shapes) -> dict[str, Any]:
 
 
 def _responded(setup: Setup) -> Steps[tuple[dict[str, Any], str]]:
-    (model,) = yield [learning(setup)]
+    (model,) = yield [learning(setup, network(setup))]
     shapes = setup.shapes.some(setup.size(12, 60))
     (found,) = yield [setup.task("Responses", respond, model=model, shapes=shapes)]
     return found, (
@@ -78,9 +78,24 @@ def lower_layers(setup: Setup) -> Steps[Outcome]:
     gabor = dict(zip(("7 px", "21 px"), map(_planes, found["gabor"]), strict=True))
     c1 = dict(zip(("Network", "HMAX"), map(_planes, found["c1"]), strict=True))
     charts: list[Chart] = [
-        Maps("Figure 5.1", "Two of the 16 filter sizes, at each orientation.", "Response", gabor),
-        Maps("Figure 5.2", "λ of S1 in its finest band.", "λ", {"S1": _planes(found["s1"])}),
-        Maps("Figures 5.3 and 5.4", "C1 in its finest band.", "λ, or response", c1),
+        Maps(
+            "Figure 5.1",
+            "The responses of two of the 16 sizes of edge filter.",
+            "Response",
+            gabor,
+        ),
+        Maps(
+            "Figure 5.2",
+            "λ of S1 in its finest band. Grey is 0.25: no orientation is favoured.",
+            "λ",
+            {"S1": _planes(found["s1"])},
+        ),
+        Maps(
+            "Figures 5.3 and 5.4",
+            "C1 in its finest band, which pools S1 over small windows.",
+            "λ, or response",
+            c1,
+        ),
     ]
     return Outcome(method, setup.shapes.description, claims, charts)
 
@@ -105,13 +120,13 @@ def upper_layers(setup: Setup) -> Steps[Outcome]:
     charts: list[Chart] = [
         Maps(
             "Figure 5.5",
-            "The best prototype's λ at each place of S2's second band.",
+            "The best prototype's λ at each place of S2's second band: dark where it is clear.",
             "λ",
             {"S2": s2},
         ),
         Curves(
             "Figure 5.6",
-            "The middle node of C2.",
+            "The middle node of C2. Its states are 10 arrangements of each of 250 prototypes.",
             "State",
             np.arange(len(c2[names[0]])),
             "λ",

@@ -8,9 +8,11 @@ import numpy as np
 from apperceive.experiments.design import Setup, Steps, experiment
 from apperceive.experiments.dura_bernal.models import (
     ALTERNATIVE,
-    kanizsa_squares,
+    kanizsa_square,
     learning,
     network,
+    square_centre,
+    trials,
 )
 from apperceive.experiments.shapes import Shapes
 from apperceive.reports.reproduction import Outcome
@@ -28,18 +30,18 @@ _CONDITIONS = {
     "Lowest band, complete": (True, "complete", 5),
 }
 _RANKS = {  # Those that section 6.1.2.6 states, for the mean over the S2 sizes.
-    ("Real square", "Upward"): 1,
-    ("Real square", "Lowest band, complete"): 4,
-    ("Kanizsa square", "No feedback"): 1,
-    ("Kanizsa square", "Upward"): 3,
+    "With feedback, a real square still ranks first": ("Real square", "Upward", 1),
+    "With the most feedback, it is in the top 4": ("Real square", "Lowest band, complete", 4),
+    "Without feedback, a Kanizsa square ranks first": ("Kanizsa square", "No feedback", 1),
+    "With feedback, it is in the top 3": ("Kanizsa square", "Upward", 3),
 }
 _ANIMALS = "bug cat cow crow dog dove dragon fish frog hippo horse kiwi spider".split()  # noqa: SIM905
 
 
 def rank_square(
-    model: BayesianHMAX, schedule: str | None, n_steps: int, count: int, seed: int
+    model: BayesianHMAX, schedule: str | None, n_steps: int, centre: tuple[float, float]
 ) -> Array:
-    """Return the rank of the square's best top state, (real or Kanizsa, figures)."""
+    """Return the rank of the square's best top state, for a real and a Kanizsa square."""
 
     def rank(image: Array) -> int:
         if schedule:
@@ -50,35 +52,51 @@ def rank_square(
         is_square = model.labels_.repeat(4) == "square"
         return 1 + int(np.sum(belief[..., ~is_square] >= belief[..., is_square].max()))
 
-    return np.transpose([[rank(f.real), rank(f.image)] for f in kanizsa_squares(count, seed)])
+    figure = kanizsa_square(centre)
+    return np.array([rank(figure.real), rank(figure.image)])
 
 
 @experiment("dura", "5.32", "Naming the square, with feedback")
 def rank_of_the_square(setup: Setup) -> Steps[Outcome]:
     """Rank the square for a real one and for a Kanizsa figure, with nothing clamped."""
-    models = yield [learning(setup), learning(setup, network(setup, _LOWEST_BAND))]
-    shared = {"count": setup.size(6, 24), "seed": setup.seed}
-    results = yield [
-        setup.task("Ranking", rank_square, model=models[low], schedule=how, n_steps=n, **shared)
-        for low, how, n in _CONDITIONS.values()
+    numbers = trials(setup)
+    models = yield [
+        learning(setup, network(setup, trial, tables))
+        for trial in numbers
+        for tables in (ALTERNATIVE, _LOWEST_BAND)
     ]
+    results = yield [
+        setup.task(
+            "Ranking",
+            rank_square,
+            model=models[2 * trial + is_low],
+            schedule=schedule,
+            n_steps=n_steps,
+            centre=square_centre(setup, trial),
+        )
+        for is_low, schedule, n_steps in _CONDITIONS.values()
+        for trial in numbers
+    ]
+    table = np.reshape(results, (len(_CONDITIONS), len(numbers), 2)).transpose(2, 0, 1)
     ranks = {
-        image: {
-            name: Estimate.mean(each[k]).within(1)
-            for name, each in zip(_CONDITIONS, results, strict=True)
-        }
-        for k, image in enumerate(("Real square", "Kanizsa square"))
+        image: {n: Estimate.mean(each).within(1) for n, each in zip(_CONDITIONS, rows, strict=True)}
+        for image, rows in zip(("Real square", "Kanizsa square"), table, strict=True)
     }
-    measure = "The square's rank in the mean over the S2 sizes"
+    measure = "the square's rank in the mean over the S2 sizes"
     claims = [
-        Claim(f"{image}, {name.lower()}", measure, ranks[image][name], thesis, high=thesis + 0.5)
-        for (image, name), thesis in _RANKS.items()
+        Claim(statement, f"{name}: {measure}", ranks[image][name], thesis, high=thesis + 0.5)
+        for statement, (image, name, thesis) in _RANKS.items()
     ]
     method = (
-        "Evidence goes up once, from flat messages. As in the thesis, the states of all four top "
-        f"nodes compete. Intervals are over {shared['count']} places of the figure."
+        "Evidence goes up once, from flat messages and with nothing clamped. As in the thesis, the "
+        f"states of all four top nodes compete. Intervals are over {len(numbers)} networks, each "
+        "with the figure in its own place."
     )
-    chart = Bars("Figure 5.32", "1 is best.", "Rank of the square", ranks)
+    caption = (
+        "Where the square ranks among the top layer's states, without feedback and under two "
+        "schedules with it. The last two use only the finest filters. 1 is best."
+    )
+    chart = Bars("Figure 5.32", caption, "Rank of the square", ranks)
     return Outcome(method, setup.shapes.description, claims, [chart])
 
 
@@ -98,7 +116,7 @@ def prime(model: BayesianHMAX, count: int, rng: np.random.Generator) -> dict[str
 def priming(setup: Setup) -> Steps[Outcome]:
     """Double the prior of the animals, where a lamp hides part of a dog."""
     shapes, count = Shapes(), setup.size(60, 300)
-    (model,) = yield [learning(setup, shapes=shapes)]
+    (model,) = yield [learning(setup, network(setup), shapes)]
     (found,) = yield [setup.task("Priming", prime, model=model, count=count)]
     flat, biased = model.classes_[found["probabilities"].argmax(axis=2)].T
     claims = [
@@ -117,10 +135,10 @@ def priming(setup: Setup) -> Steps[Outcome]:
     scenes = {"": {f"Scene {k}": 1 - scene for k, scene in enumerate(found["scenes"], 1)}}
     charts: list[Chart] = [
         Maps("Inputs", "The first few scenes.", "Ink", scenes),
-        Bars("Figure 5.33", "What the top layer names.", "Scenes (%)", winners),
+        Bars("Figure 5.33", "What the top layer names, with each prior.", "Scenes (%)", winners),
     ]
     method = (
-        f"The thesis shows one scene. In ours, a lamp and a dog overlap in random places, "
+        "The thesis shows one scene. In ours, a lamp and a dog overlap in random places, "
         f"{count} times. This needs those two shapes, so it always uses the built-in ones."
     )
     return Outcome(method, shapes.description, claims, charts)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from apperceive.experiments import gabor
-from apperceive.experiments.amiri.simulation import DATA
+from apperceive.experiments.amiri.simulation import DATA, METHODS, encode
 from apperceive.experiments.design import Setup, Steps, experiment
 from apperceive.reports.reproduction import Outcome
 from apperceive.reports.reproduction_charts import Curves, along
@@ -18,15 +18,13 @@ _RUNS_A_TASK, _SETTLED = 20, slice(20, None)
 
 def code_errors(switch_rate: float, rng: np.random.Generator) -> Array:
     """Return squared errors, (runs, methods, frames): two sweeps of alpha, defaults, the oracle."""
-    errors, noises = [], (gabor.PROCESS_NOISE, gabor.MEASUREMENT_NOISE)
+    errors = []
     for _ in range(_RUNS_A_TASK):
         atoms = gabor.thinned_dictionary(rng)
         run = gabor.simulate(atoms, switch_rate=switch_rate, random_state=rng)
         frames, truth = run.frames[0], run.codes[0]
-        swept = [Cognit(atoms, None, k, a, *noises) for k in ("none", "filter") for a in _ALPHAS]
-        codes = [
-            each.set_params(n_jobs=1).fit_transform(frames) for each in [*swept, Cognit(atoms)]
-        ]
+        codes = [encode(frames, atoms, kind, alpha) for kind in METHODS for alpha in _ALPHAS]
+        codes.append(Cognit(atoms, n_jobs=1).fit_transform(frames))
         codes.append(gabor.told_the_support(frames, atoms, truth[0] != 0))
         errors.append(((codes - truth) ** 2).sum(axis=2))
     return np.array(errors)
@@ -75,6 +73,7 @@ def adaptive_attention(setup: Setup) -> Steps[Outcome]:
         "cognit also lowers the price of atoms that it used lately, and is told only the atoms. "
         "Its rivals know the noise too, and get the best of six prices."
     )
-    caption, x = "Lower is better.", np.arange(1, 51)
+    caption = "The distance from the true code as frames arrive; lower is better."
+    x = np.arange(1, 51)
     chart = Curves("Error of the code", caption, "Frame", x, "Squared error", panels)
     return Outcome(method, DATA, claims, [chart])

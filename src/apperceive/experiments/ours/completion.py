@@ -63,7 +63,12 @@ def without_clamping(setup: Setup) -> Steps[Outcome]:
         named, gain = Estimate.percent(each["first"]), Estimate.mean(each["index"] - each["seen"])
         claims += [
             Claim(f"The {figure} is seen", "Scenes in which it ranks first (%)", named, low=50),
-            Claim("Feedback supplies its sides", f"{_INDEX}: after minus before", gain, low=0.5),
+            Claim(
+                f"Feedback supplies the {figure}'s sides",
+                f"{_INDEX}: after minus before",
+                gain,
+                low=0.5,
+            ),
         ]
     return Outcome(method, setup.shapes.description, claims, [_gallery(found)])
 

@@ -40,7 +40,7 @@ def sensitivity(seas: Seas, method: str, repeat: int, seed: int) -> Array:
         _PFA,
         method=_detector(method),
         scrs_db=_SCRS,
-        random_state=1000 * seed + repeat,
+        random_state=seed,
     )
     return 100 * found.rates[:, 0]
 
@@ -57,7 +57,7 @@ def without_labels(setup: Setup) -> Steps[Outcome]:
             seas=seas.only(k),
             method=m,
             repeat=r,
-            seed=setup.seed,
+            seed=setup.seed_of(r),
         )
         for m in methods
         for k in places
@@ -87,7 +87,7 @@ def without_labels(setup: Setup) -> Steps[Outcome]:
     ]
     method = (
         "No detector is told which bins hold a target; each sets its own threshold and remembers "
-        "2 s. Then bobbing targets are added to a bin of clutter, at its own Doppler, with "
+        "two seconds. Then bobbing targets are added to a bin of clutter, at its own Doppler, with "
         f"thresholds from the first half of that bin, {len(repeats)} times a recording."
     )
     series = {"Of targets": hits, "Of clutter": alarms}
