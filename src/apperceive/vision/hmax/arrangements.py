@@ -59,13 +59,13 @@ def heaviest_slots(
     ranked = np.empty((n_groups, n_states, min(count, n_slots)), np.int32)
     for group in range(n_groups):
         strong = np.unpackbits(packed[groups == group], axis=1, count=n_slots)
-        used = strong.any(axis=0)
-        wanted = used.copy()
-        wanted[rng.choice(n_slots, min(n_states * count, n_slots), replace=False)] = True
-        slots = np.flatnonzero(wanted)
+        used = np.flatnonzero(strong.any(axis=0))
+        spare = rng.choice(n_slots, min(n_states * count, n_slots), replace=False)
+        slots = np.union1d(used, spare)
         weights = 1e-6 * rng.random((n_states, len(slots)))
-        if used.any():
-            weights[:, used[slots]] += _templates(strong[:, used].astype("f"), n_states, rng)
+        if len(used):
+            points = strong[:, used].astype(np.float32)
+            weights[:, slots.searchsorted(used)] += _templates(points, n_states, rng)
         ranked[group] = slots[np.argsort(-weights)[:, :count]]
     return ranked
 

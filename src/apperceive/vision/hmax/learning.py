@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from apperceive.support.checks import Array
 from apperceive.vision.hmax import arrangements
-from apperceive.vision.hmax.architecture import Pooling
+from apperceive.vision.hmax.architecture import Matching, Pooling
 from apperceive.vision.hmax.assembly import Stage, bottom, build, pathway, window_side
 from apperceive.vision.hmax.base import each
 from apperceive.vision.hmax.gabor import Values
@@ -32,42 +33,37 @@ class Learner:
     def learn(self, images: Sequence[Grey]) -> dict[str, Array]:
         """Return the weights by name, as `assemble` takes them."""
         network, architecture = self.network, self.network.architecture
-        stage = Stage("C1", None, architecture.c1)
-        c1 = self._pool(stage, architecture.c1, bottom(network), network.sense, images)
+        c1 = self._pool(Stage("C1", None, architecture.c1), bottom(network), network.sense, images)
         for size in architecture.s2.sizes:
-            (sheet, evidence), stages = c1, pathway(architecture, size)
-            for stage in stages:
-                self._match(stage, sheet, evidence)
-                if stage.table:
-                    simple, above = build(network, stage, sheet, self.weights), next(stages)
-                    pooling = architecture.c3 if above.layer == "C3" else None
-                    sheet, evidence = self._pool(
-                        above, pooling or architecture.c2, simple, simple.likelihood, evidence
-                    )
+            (sheet, evidence), (*stages, top) = c1, pathway(architecture, size)
+            for matching, pooling in zip(stages[::2], stages[1::2], strict=True):
+                self._match(matching, sheet, evidence)
+                simple = build(network, matching, sheet, self.weights)
+                sheet, evidence = self._pool(pooling, simple, simple.likelihood, evidence)
+            self._match(top, sheet, evidence)
         return self.weights
 
     def _match(self, stage: Stage, below: Sheet, evidence: Sequence[Values]) -> None:
         """Learn prototypes: patches that lie far apart or, at the top, those of each image."""
         side = window_side(self.network, stage, below)
-        if stage.table is None:
+        if isinstance(stage.table, Matching):
+            maps = [band for image in evidence for band in below.bands(image).values()]
+            count = stage.table.prototypes
+            prototypes = choose_prototypes(maps, side, count, "minimum-distance", self.rng)
+        else:
             children = matching_windows(below.grids, side)[1]
             prototypes = np.concatenate([image[children] for image in evidence])
-        else:
-            maps = [band for image in evidence for band in below.bands(image).values()]
-            count = getattr(stage.table, "prototypes", 0)
-            prototypes = choose_prototypes(maps, side, count, "minimum-distance", self.rng)
         self.weights[stage.key()] = prototypes.reshape(len(prototypes), side**2, below.groups)
 
     def _pool(
         self,
         stage: Stage,
-        pooling: Pooling,
         below: Sheet,
         respond: Callable[[Values], Values],
         inputs: Sequence[Values],
     ) -> tuple[Sheet, list[Values]]:
         """Learn a complex layer over the sheet whose λ `respond` gives; return its evidence too."""
-        network, numbers = self.network, range(len(inputs))
+        network, pooling, numbers = self.network, cast(Pooling, stage.table), range(len(inputs))
         windows = enumerate(pooling_windows(below.grids, pooling))
         bands = {band: children for band, (_, children) in windows if len(children)}
         seeds, kept = self.rng.integers(2**63, size=len(inputs)), {}
