@@ -1,4 +1,4 @@
-"""Wall time and peak memory of the commands, start-up included, once their kernels are compiled."""
+"""Wall time and peak memory of the commands, start-up included, and the time of their first use."""
 
 import os
 import subprocess
@@ -16,19 +16,25 @@ from benchmarks.measure import duration, megabytes, row, table
 # A tiny, a usual and a tenfold size of each input.
 SAMPLES, SECONDS, VARIABLES = (1000, 100_000, 1_000_000), (10, 30, 300), (5, 50, 500)
 SIDES, IMAGES = (80, 160, 506), (2, 60, 600)
-COMMANDS = (
-    "signal denoise signal.npy out.npy",
-    "signal learn signal.npy signal.npz",
-    "signal encode signal.npz signal.npy out.npy",
-    "radar simulate sea.npz --bins 8 --duration {seconds}",
-    "radar info sea.npz",
-    "radar detect sea.npz",
-    "radar evaluate sea.npz --split none",
-    "vision learn shapes shapes.npz",
-    "vision see dog.png",
-    "vision imagine dog --frame {side} --out dream.png",
-    "network infer ladder.bif -e v4=low",
-)
+COMMANDS = {
+    "signal denoise": "signal.npy out.npy",
+    "signal learn": "signal.npy signal.npz",
+    "signal encode": "signal.npz signal.npy out.npy",
+    "radar simulate": "sea.npz --bins 8 --duration {seconds}",
+    "radar info": "sea.npz",
+    "radar detect": "sea.npz",
+    "radar evaluate": "sea.npz --split none",
+    "radar train --perceptor cn-pa --batches 20": "sea.npz --out cn.npz",
+    "radar train --perceptor cscn-pa --batches 20": "sea.npz --out cscn.npz",
+    "vision learn": "shapes shapes.npz",
+    "vision see": "dog.png",
+    "vision imagine": "dog --frame {side} --out dream.png",
+    "vision learn --kind hmax": "shapes hmax.npz",
+    "vision see --model hmax.npz": "dog.png",
+    "vision learn --kind bayesian-hmax": "shapes bayesian.npz",
+    "vision see --model bayesian.npz --steps 4": "dog.png",
+    "network infer": "ladder.bif -e v4=low",
+}
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.
 LAUNCHER = (
     "import resource, subprocess, sys;"
@@ -46,15 +52,35 @@ def write_inputs(folder, k):
         Image.fromarray(np.uint8(255 * image)).save(folder / f"{name}.png")
 
 
+def run(arguments, folder, **variables):
+    """Run Python as users do: with BLAS's threads not limited, and its bytecode kept."""
+    environment = {
+        name: value
+        for name, value in (os.environ | variables).items()
+        if not name.endswith(("NUM_THREADS", "DONTWRITEBYTECODE"))
+    }
+    command, start = (
+        [sys.executable, "-c", LAUNCHER, sys.executable, *arguments],
+        time.perf_counter(),
+    )
+    kilobytes = int(subprocess.check_output(command, cwd=folder, env=environment))
+    return time.perf_counter() - start, 1024 * kilobytes
+
+
 def measure(arguments, folder):
-    """Run Python with some arguments: twice if it is quick. Users' BLAS threads are not limited."""
-    environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
-    command, times = [sys.executable, "-c", LAUNCHER, sys.executable, *arguments], []
-    while len(times) < 2 and sum(times) < 2:
-        start = time.perf_counter()
-        kilobytes = int(subprocess.check_output(command, cwd=folder, env=environment))
-        times.append(time.perf_counter() - start)
-    return f"{duration(min(times))}, {megabytes(1024 * kilobytes)}"
+    """Return the best of up to three runs, as many as begin within four seconds."""
+    runs = []
+    while len(runs) < 3 and sum(seconds for seconds, _ in runs) < 4:
+        runs.append(run(arguments, folder))
+    return f"{duration(min(runs)[0])}, {megabytes(min(runs)[1])}"
+
+
+def first_use(arguments, folder):
+    """Return the time of a run with nothing compiled, and then fill the usual cache."""
+    with tempfile.TemporaryDirectory() as empty:
+        seconds, _ = run(arguments, folder, NUMBA_CACHE_DIR=empty)
+    run(arguments, folder)
+    return duration(seconds)
 
 
 def main():
@@ -62,12 +88,15 @@ def main():
         folders = [Path(root, str(k)) for k in range(3)]
         for k, folder in enumerate(folders):
             write_inputs(folder, k)
-        table("Commands", "Command", "Tiny", "Usual", "Tenfold")
+        table("Commands", "Command", "First use", "Tiny", "Usual", "Tenfold")
         baseline = measure(["-c", "import numba, sklearn.base"], root)
-        row("Baseline: importing Numba and scikit-learn", baseline, "", "")
+        row("Baseline: importing Numba and scikit-learn", "", baseline, "", "")
         for command in ("--help", "demo"):
-            row(f"`{command}`", measure(["-m", "apperceive", command], root), "", "")
-        for command in COMMANDS:
-            lines = [command.format(seconds=SECONDS[k], side=SIDES[k]).split() for k in range(3)]
-            cells = map(measure, [["-m", "apperceive", *line] for line in lines], folders)
-            row(f"`{' '.join(lines[0][:2])}`", *cells)
+            line = ["-m", "apperceive", command]
+            row(f"`{command}`", first_use(line, root), measure(line, root), "", "")
+        for command, rest in COMMANDS.items():
+            lines = [
+                f"-m apperceive {command} {rest}".format(seconds=SECONDS[k], side=SIDES[k]).split()
+                for k in range(3)
+            ]
+            row(f"`{command}`", first_use(lines[0], folders[0]), *map(measure, lines, folders))

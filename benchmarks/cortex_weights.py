@@ -96,6 +96,8 @@ def turns(kind, cortex, trial):
         weight = 0.4 if kind == "stranger" else 1.0
         if left and not any(right):
             weight = 0.5 if left[0].same else 0.3
+        elif kind == "barred" and not left:
+            weight = 3.0  # Bars are rare among the scenes, and easily pass for a pencil.
         yield Turn([int(each.kind) for each in pool], [each.terms for each in pool], right, weight)
         if not any(right):
             return

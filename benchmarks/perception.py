@@ -100,16 +100,15 @@ def growth(cortex, library, scenes):
             race(perceive_all(cortex, each), perceive_all(other, each), repeats=3) for each in pair
         ]
         row(name, *(f"{after / before:.1f}x" for before, after in times))
-    for name, grow in (
-        (
-            "Ten times the pixels: enlarged",
-            lambda each: [ndimage.zoom(i, 10**0.5, order=1) for i in each],
-        ),
-        ("Ten times the pixels: ten scenes joined", lambda each: [np.block([each[:5], each[5:]])]),
+    joined = [[np.block([each[:5], each[5:]])] for each in pair]
+    enlarged = [[ndimage.zoom(image, 10**0.5, order=1) for image in each] for each in pair]
+    for name, before, after in (
+        ("enlarged", pair, enlarged),
+        ("ten scenes joined", pair, joined),
+        ("a hundred joined, against ten", joined, [[np.tile(each[0], (5, 2))] for each in joined]),
     ):
         ratios = []
-        for each in pair:
-            grown = grow(each)
-            before, after = race(perceive_all(cortex, each), perceive_all(cortex, grown), repeats=3)
-            ratios.append(after / len(grown) / (before / len(each)))
-        row(name, *(f"{ratio:.1f}x" for ratio in ratios))
+        for small, large in zip(before, after, strict=True):
+            times = race(perceive_all(cortex, small), perceive_all(cortex, large), repeats=3)
+            ratios.append(times[1] / len(large) / (times[0] / len(small)))
+        row(f"Ten times the pixels: {name}", *(f"{ratio:.1f}x" for ratio in ratios))

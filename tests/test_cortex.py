@@ -260,6 +260,11 @@ def test_a_bold_outline_is_one_figure(cortex, name):
     assert labels(cortex.perceive(drawing)) == [name]
 
 
+def test_the_discs_of_a_kanizsa_figure_are_no_outline_of_it(cortex):
+    figure = stimuli.kanizsa("triangle", 0.52, size=76)
+    assert labels(cortex.perceive(figure)) == ["triangle", "disc", "disc", "disc"]
+
+
 @pytest.mark.parametrize("contrast", [0.02, 0.06])
 def test_a_faint_figure_is_seen_beside_a_strong_one(cortex, contrast):
     faint, strong = (

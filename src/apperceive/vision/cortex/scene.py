@@ -1,6 +1,7 @@
 """Explaining an image: the likeliest object takes its edges, and the rest are read again."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,21 +53,26 @@ class Scene:
         """Return the objects that are likelier than not, and last any doubtful reading."""
         found: list[Reading] = []
         while pool := self.hypotheses():
-            taken: list[Hypothesis] = []
-            for best in sorted(pool, key=pool.__getitem__, reverse=True):
-                if taken and pool.get(best, np.inf) < _LIKELY:
-                    break
-                if best not in pool or (pool[best] < _DECISIVE and _is_near(best, taken)):
-                    continue
-                self.claim(best)
-                taken.append(best)
-                rivals = {
-                    each: pool.pop(each) for each in list(pool) if each is best or each.is_spent
-                }
-                found.append(self._reading(rivals))
-                if found[-1].classes.sum() < 0.5:
+            for reading in self._take_from(pool):
+                found.append(reading)
+                if reading.classes.sum() < 0.5:
                     return found
         return found
+
+    def _take_from(self, pool: dict[Hypothesis, float]) -> Iterator[Reading]:
+        """Claim the best hypothesis, and those others that reading again would not change."""
+        ranked = sorted(pool, key=pool.__getitem__, reverse=True)
+        a, t = np.array([each.pose for each in ranked]).T
+        least = _LIKELY if pool[ranked[0]] > _ENOUGH else 0  # Else every kind has been tried.
+        near = np.zeros(len(ranked), bool)
+        for number, best in enumerate(ranked):
+            if best not in pool or (number and pool[best] < (_DECISIVE if near[number] else least)):
+                continue
+            self.claim(best)
+            apart = abs(t - t[number]) / (abs(a) + abs(a[number]))
+            near |= apart < 0.8
+            around = [ranked[i] for i in np.flatnonzero(apart < 1) if ranked[i] in pool]
+            yield self._reading({h: pool.pop(h) for h in around if h is best or h.is_spent})
 
     def hypotheses(self, enough: float = _ENOUGH) -> dict[Hypothesis, float]:
         """Return readings of the free edges and their log odds, until a batch has `enough`."""
@@ -123,8 +129,3 @@ class Scene:
         likely = likely[classes[likely] >= 1e-3 * classes.max()]
         best = [np.argmax(np.where(labels == label, scores, -np.inf)) for label in likely]
         return Reading(classes, {int(labels[i]): list(rivals)[i] for i in best})
-
-
-def _is_near(hypothesis: Hypothesis, others: list[Hypothesis]) -> bool:
-    a, t = hypothesis.pose
-    return any(abs(t - each.pose[1]) < 0.8 * (abs(a) + abs(each.pose[0])) for each in others)

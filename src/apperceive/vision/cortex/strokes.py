@@ -10,6 +10,7 @@ from apperceive.vision.cortex.edges import Edges, Values, dot, frame_of, indexed
 
 _WIDEST = 8  # Pixels across a stroke that is read by its middle,
 _BOLDEST = 0.25  # and the share of a figure's size past which a band around it is no stroke.
+_PARALLEL = 0.99  # The least cosine between its sides. A notch and its disc do not reach it.
 
 
 class _Pairing(NamedTuple):
@@ -46,7 +47,11 @@ def stroke_middles(edges: Edges, *, force: bool = False) -> tuple[Edges, float] 
 def far_side(edges: Edges, elements: Indices, size: float) -> Indices:
     """Return the unexplained other side of a bold outline, given one side of it, or nothing."""
     pairing = _pair(edges, elements, int(_BOLDEST * size)) if edges.signed else None
-    return pairing.partners[pairing.paired] if pairing and pairing.is_steady else elements[:0]
+    if pairing is None or not pairing.is_steady:
+        return elements[:0]
+    own, partners = elements[pairing.paired], pairing.partners[pairing.paired]
+    agreement = (edges.normal[own] * edges.normal[partners].conj()).real
+    return partners if np.median(agreement) < -_PARALLEL else elements[:0]
 
 
 def _pair(edges: Edges, elements: Indices, widest: int) -> _Pairing | None:

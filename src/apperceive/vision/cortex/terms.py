@@ -67,7 +67,7 @@ def contour_terms(
         length = tokens.length * in_frame / 100
         behind = length * beliefs.states[:, 0] * (covering > 0)
         covered, covered_corners = float(behind.sum()), float(behind @ tokens.turn)
-        inside = np.bincount(covering, length * beliefs.visible)[1:].max() / (seen + 0.01)
+        inside = float(np.bincount(covering, length * beliefs.visible)[1:].max() / (seen + 0.01))
     share = seen / whole
     missing_corners = max(sums.hidden_corners - covered_corners, 0)
     mixed = min(sums.light, sums.dark) * signed
