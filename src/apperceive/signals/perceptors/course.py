@@ -19,7 +19,10 @@ AnyLayer = TypeVar("AnyLayer", bound=Layer)
 _SLOW = 0.2  # A feature is slow if its steps have less than this share of its variance.
 _LONGEST_RUN, _RUN_SAMPLES = 2048, 2**15  # What a filter's noise is identified on.
 _MOST_MIXED = 2.0  # The amplitude of added background, relative to the window's.
-_NOISY_SHARE, _NOISE_DB = 0.3, (-30, 10)  # Windows that get white noise, and its power over theirs.
+_NOISY_SHARE = 0.3  # Of the windows, which get white noise.
+# Its power over a window's, in dB: the least, and the most with a target and without. A window that
+# is all noise then speaks against a target, which would have raised it above the noise.
+_LEAST_NOISE, _MOST_NOISE = -30, (10, 25)
 _DETUNING = 0.005  # The standard deviation of a shift in frequency, in cycles a pulse.
 _LAYER_SHARE = 0.05  # A layer's longest memory, as a share of the time that a label lasts.
 
@@ -63,8 +66,8 @@ class Course:
         if self.augment and self.gain_invariant:
             sizes = _MOST_MIXED * rng.uniform(-1, 1, count)
             _add(drawn, sizes > 0, sizes, lambda n: windows.draw(n, rng, 0))
-            sizes, parts = 10 ** (rng.uniform(*_NOISE_DB, count) / 20), drawn.view(float)
-            is_noisy = rng.random(count) < _NOISY_SHARE
+            sizes = 10 ** (rng.uniform(_LEAST_NOISE, np.resize(_MOST_NOISE, count)) / 20)
+            is_noisy, parts = rng.random(count) < _NOISY_SHARE, drawn.view(float)
             _add(parts, is_noisy, sizes, lambda n: rng.standard_normal((n, parts.shape[1])))
         if self.augment and self.intake.is_complex:
             turns = np.exp(2j * np.pi * rng.normal(0, _DETUNING, (count, 1)))
