@@ -1,7 +1,7 @@
 """The `vision` commands."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -58,10 +58,9 @@ def learn(
 
     A class is named after its folder, or after its file less the suffix.
     """
-    from apperceive.cli import vision_hmax
+    from apperceive.cli import vision_cortex, vision_hmax
     from apperceive.cli import vision_inputs as inputs
     from apperceive.reports import hmax_summary
-    from apperceive.reports.percept_summary import Lesson
     from apperceive.support import outputs
     from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
@@ -81,14 +80,10 @@ def learn(
         typer.echo(summarise(folder, listing, kind, model))
         return
     inputs.refuse("--kind cortex, the default", seed=seed, **tables)
-    if add and not model.exists():
-        raise ValueError(f"There is no {model} to add to. Leave out --add to make it.")
     with show_progress():
-        known = inputs.open_cortex(model, "be added to") if add else Cortex()
-        cortex = inputs.with_poses(known, max_tilt, mirror)
-        labels = inputs.labels_like(listing.labels, cortex) if add else listing.labels
-        cortex.partial_fit(listing.paths, labels).save(model)
-    lesson = Lesson(folder, model, cortex, labels, listing.skipped)
+        lesson = vision_cortex.learn(
+            folder, listing, model, add=add, max_tilt=max_tilt, mirror=mirror
+        )
     typer.echo(lesson.to_json() if json else lesson.to_text())
 
 
@@ -143,7 +138,7 @@ def see(
     json: options.Json = False,
 ) -> None:
     """Name the objects in images, and complete their contours."""
-    from apperceive.cli import vision_hmax, vision_seeing
+    from apperceive.cli import vision_cortex, vision_hmax, vision_seeing
     from apperceive.cli import vision_inputs as inputs
     from apperceive.cli.batch import Batch
     from apperceive.reports import hmax_summary, percept_summary
@@ -167,16 +162,9 @@ def see(
             which = f"a model of the kind {perceiver.kind}"
             if isinstance(perceiver, Cortex):
                 inputs.refuse(which, **vars(feedback))
-                cortex = inputs.with_poses(perceiver, max_tilt, mirror)
-                priors: dict[str, Any] = {
-                    "prior": inputs.class_prior(prior, cortex),
-                    "where": place,
-                }
-                seen = vision_seeing.look(cortex, shots, priors, video=video, batch=batch)
-                if report:
-                    from apperceive.reports.percepts import write_report
-
-                    write_report(report, seen, inputs.describe(cortex, model), video=video)
+                cortex = vision_cortex.with_poses(perceiver, max_tilt, mirror)
+                priors = {"prior": inputs.class_prior(prior, cortex), "where": place}
+                seen = vision_cortex.see(cortex, model, shots, report, batch, video=video, **priors)
                 text = (
                     percept_summary.to_json(seen) if json else percept_summary.to_text(seen, report)
                 )
@@ -221,6 +209,7 @@ def imagine(
 
     With no --out, --report or --json, it is sketched in the terminal.
     """
+    from apperceive.cli import vision_cortex
     from apperceive.cli import vision_inputs as inputs
     from apperceive.reports import percept_imagery
     from apperceive.support import outputs
@@ -230,7 +219,7 @@ def imagine(
     outputs.check_output(out, percept_imagery.SUFFIXES, model)
     outputs.check_output(report, outputs.PAGE_SUFFIXES, model)
     with show_progress():
-        cortex = inputs.open_cortex(model, "imagine a shape from its label")
+        cortex = vision_cortex.open_cortex(model, "imagine a shape from its label")
         percept = cortex.imagine(inputs.learnt(label, cortex), example=example, **pose)
         if not percept.contours.any():
             raise ValueError(
@@ -241,6 +230,6 @@ def imagine(
         if report:
             from apperceive.reports.percepts import write_imagery
 
-            write_imagery(report, percept, inputs.describe(cortex, model))
+            write_imagery(report, percept, vision_cortex.describe(cortex, model))
     summarise = percept_imagery.to_json if json else percept_imagery.to_text
     typer.echo(summarise(percept, out, report))

@@ -8,7 +8,6 @@ from typing import Any
 import typer
 
 from apperceive.models import load
-from apperceive.reports.percept_summary import CREDIT, counted
 from apperceive.support.checks import check_positive
 from apperceive.vision import HMAX, BayesianHMAX, Cortex, stimuli
 from apperceive.vision.cortex.priors import make_prior
@@ -35,36 +34,11 @@ def open_model(path: Path | None) -> Perceiver:
     return model
 
 
-def open_cortex(path: Path | None, task: str) -> Cortex:
-    """Open a model for a task that only a Cortex can do."""
-    if not isinstance(model := open_model(path), Cortex):
-        raise ValueError(
-            f"{path} holds a model of the kind {model.kind}; only a cortex can {task}."
-        )
-    return model
-
-
 def refuse(model: str, **options: object) -> None:
     """Refuse the options that are not None, as they do not apply to such a model."""
     for name, value in options.items():
         if value is not None:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to {model}. Leave it out.")
-
-
-def with_poses(cortex: Cortex, max_tilt: float | None, mirror: bool | None) -> Cortex:
-    """Return the model with those of its limits changed that are given."""
-    if max_tilt is not None:
-        cortex.max_tilt = check_positive(max_tilt, "--max-tilt", or_zero=True)
-    if mirror is not None:
-        cortex.mirror = mirror
-    return cortex
-
-
-def describe(cortex: Cortex, path: Path | None) -> str:
-    """Return the sentence with which a report says what the model knew."""
-    if path is None:
-        return f"The model knows the {len(cortex.classes_)} built-in shapes. {CREDIT}"
-    return f"The model {path.name} knows {counted(len(cortex.classes_), 'class')}."
 
 
 def name_skipped(listing: Listing) -> None:
@@ -78,18 +52,6 @@ def learnt(text: str, model: Perceiver) -> Hashable:
     classes = {as_label(label): label for label in model.classes_.tolist()}
     make_prior({as_label(text): 1}, None, list(classes), ())
     return classes[as_label(text)]
-
-
-def labels_like(names: Sequence[str], cortex: Cortex) -> list[Any]:
-    """Return the names of files or folders as labels of the kind that a model already has."""
-    classes = {as_label(label): label for label in cortex.classes_.tolist()}
-    kind = type(cortex.classes_[0].item())
-    try:
-        return [classes[name] if name in classes else kind(name) for name in names]
-    except ValueError as error:
-        raise ValueError(
-            f"The model's classes are numbers, so new ones must be named by numbers too: {error}."
-        ) from None
 
 
 def class_prior(items: Sequence[str] | None, model: Perceiver) -> dict[Hashable, float] | None:

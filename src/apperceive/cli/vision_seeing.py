@@ -1,4 +1,4 @@
-"""The work of `vision see`: which images, in what order, and what is kept of each."""
+"""The plan of `vision see`: which images, in what order, and what is kept of each."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from apperceive.cli.batch import Batch
-from apperceive.reports.percept_glimpse import Glimpse
-from apperceive.reports.percept_summary import Sighting, pictured
-from apperceive.support.progress import stage
+from apperceive.reports.percept_summary import pictured
 from apperceive.support.tasks import Task
-from apperceive.vision import Cortex, Percept
 from apperceive.vision.folders import natural_order
-from apperceive.vision.images import Grey, count_frames, read_frames, read_image
+from apperceive.vision.images import count_frames
 
 
 @dataclass(frozen=True)
@@ -46,43 +43,3 @@ def plan(paths: Sequence[Path], out: Path | None, *, video: bool, report: bool) 
     ]
     shown = pictured(len(frames)) if report else []
     return [Shot(*frame, outputs[i], i in shown) for i, frame in enumerate(frames)]
-
-
-def look(
-    cortex: Cortex,
-    shots: Sequence[Shot],
-    priors: dict[str, Any],
-    *,
-    video: bool,
-    batch: Batch,
-) -> list[Sighting]:
-    """Perceive each image, alone or as the next frame, and write its percept if that is wanted."""
-    if not video:
-        tasks = [shot.task(batch, _alone, cortex=cortex, priors=priors) for shot in shots]
-        return batch.each(tasks, "Perceiving")
-    if batch.scheduler is not None:
-        raise ValueError("A video is followed frame by frame, on one core. Leave out --scheduler.")
-    stream, sightings = cortex.stream(), []
-    frames = (image for shot in shots if not shot.frame for image in read_frames(shot.file))
-    with stage("Perceiving", len(shots)) as advance:
-        for shot, image in zip(shots, frames, strict=True):
-            sightings.append(_sight(stream.push, shot, Path(), image, priors))
-            advance()
-    return sightings
-
-
-def _alone(cortex: Cortex, shot: Shot, folder: Path, priors: dict[str, Any]) -> Sighting:
-    return _sight(cortex.perceive, shot, folder, read_image(folder / shot.file), priors)
-
-
-def _sight(
-    perceive: Callable[..., Percept], shot: Shot, folder: Path, image: Grey, priors: dict[str, Any]
-) -> Sighting:
-    try:
-        percept = perceive(image, **priors)
-    except ValueError as error:
-        raise ValueError(f"{shot.file}: {error}") from None
-    if shot.output:
-        percept.save(folder / shot.output)
-    glimpse = Glimpse.of(percept, image) if shot.pictured else None
-    return Sighting.of(percept, shot.file, shot.frame, shot.output, glimpse)
