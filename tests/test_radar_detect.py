@@ -76,9 +76,9 @@ def test_a_glassy_sea_is_not_a_target_even_in_one_bin(width, wander):
     assert np.mean([share(one, 1000) for one in x.T]) < 0.02
 
 
-@pytest.mark.parametrize("kind", [glassy(0.2, 3), glassy(1, 0, cnr_db=-12)])
+@pytest.mark.parametrize("kind", [glassy(0.2, 3), glassy(0.5, 3), glassy(1, 0, cnr_db=-12)])
 def test_a_sea_whose_fading_is_slow_or_unseen_is_known_by_its_being_in_every_bin(kind):
-    assert share(sea(kind, duration=60, n_bins=8)).mean() < 0.03
+    assert share(sea(kind, duration=60, n_bins=8, random_state=3)).mean() < 0.02
 
 
 @pytest.mark.parametrize("n_bins", [1, 2, 9])

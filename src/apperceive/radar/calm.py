@@ -32,7 +32,7 @@ _CROWD, _AGREEMENT = 6, 0.5
 _STANDS_OUT, _FAR_OUT = 4, 10  # Times the power of the other bins: with slow fading, and with fast.
 # How slow a speckle is, and the nats by which its line's contrast is then cut. Seas with an rms
 # width of 6, 4, 3 and 2 Hz have a slowness of 0.05, 0.10, 0.14 and 0.21.
-_SLOWNESS, _DEPTHS = (0.06, 0.10, 0.135, 0.17), (0.0, 0.45, 1.4, 10.0)
+_SLOWNESS, _DEPTHS = (0.06, 0.10, 0.135, 0.17, 0.21), (0.0, 0.45, 1.4, 10.0, 30.0)
 _WANDERING = 8.0  # Cells a step. Whitening does half the work on a sea that keeps still.
 _REACH = 7.5  # cells of an ordinary frame
 _IMAGE = 3.5  # The nats by which the line's mirror image is at least weaker.
