@@ -66,7 +66,7 @@ def test_a_settled_sparse_layer_is_a_cognit(rng, field):
     )
     codes = layer.encode(means, information, 0.2)[0, -50:]
     assert 0.2 < np.mean(codes != 0) < 0.9
-    assert_allclose(codes, cognit.fit_transform(frames)[-50:], atol=1e-9)
+    assert_allclose(codes, cognit.fit_transform(frames)[-50:], atol=1e-5)
 
 
 @pytest.mark.parametrize("widths", [(3,), (3, 4, 5)])

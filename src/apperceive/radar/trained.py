@@ -78,9 +78,7 @@ class TrainedDetector(Detector):
         """Return (n_times, n_bins) log odds. The first two memories are judged together."""
         scores = self.perceptor.stream().push(correct(recording))
         opening = 2 * self.perceptor.memory_ + self.perceptor.frame_length_
-        return scores[
-            np.minimum(np.maximum(times * self.prf, opening), len(scores) - 1).astype(int)
-        ]
+        return scores[np.clip(times * self.prf, opening, len(scores) - 1).astype(int)]
 
     def threshold(
         self, pfa: float, scores: Scores, recording: Recording, reference: Recording | None = None

@@ -23,7 +23,8 @@ _HELD_OUT = 0.2
 _LONGEST_PIECE, _SHORTEST_PIECE = 4.096, 0.256  # Seconds. No longer memory can be learnt.
 _LEAST_PIECES = 20  # with a target
 _SETTLING = 5  # Pieces after a target has left in which its bin does not calibrate the threshold.
-_CALIBRATION_SAMPLES, _HOP = 10**6, 0.128  # seconds
+_CALIBRATION_SAMPLES = 10**6
+_HOP = 0.128  # Seconds between the scores that calibrate the threshold.
 _STRETCH, _MOST_SPECTRA = 4.0, 512  # Seconds of one bin's clutter to a spectrum, and how many stay.
 
 
@@ -115,9 +116,8 @@ def _pieces(parts: Sequence[_Labelled], prf: float) -> tuple[Array, Array, Array
     kinds, held = y.max(axis=(1, 2)), np.zeros(len(y), bool)
     for kind in (TARGET, CLUTTER):
         own = np.flatnonzero(kinds == kind)
-        held[own[np.argsort(-lateness[own], kind="stable")[: math.ceil(_HELD_OUT * len(own))]]] = (
-            True
-        )
+        latest = own[np.argsort(-lateness[own], kind="stable")]
+        held[latest[: math.ceil(_HELD_OUT * len(own))]] = True
     known = np.isin(kinds, (TARGET, CLUTTER))
     masks = np.where(y == CLUTTER, np.float16(0), np.where(y == TARGET, np.float16(1), np.nan))
     return X[known], masks[known], held[known]
@@ -146,10 +146,8 @@ def _calibrated(detector: TrainedDetector, parts: Sequence[_Labelled]) -> Traine
         if not len(bins := np.flatnonzero(is_clutter.any(axis=0))):
             continue
         bins = bins[:: math.ceil(len(bins) / n_bins)]
-        scores, cut = (
-            detector.log_odds(part.recording.select(bins=bins), times),
-            int((1 - _HELD_OUT) * len(times)),
-        )
+        scores = detector.log_odds(part.recording.select(bins=bins), times)
+        cut = int((1 - _HELD_OUT) * len(times))
         early.append(scores[:cut][is_clutter[:cut, bins]])
         late.append(scores[cut:][is_clutter[cut:, bins]])
     learnt, held = np.concatenate([[], *early]), np.concatenate([[], *late])

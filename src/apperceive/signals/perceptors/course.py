@@ -90,7 +90,8 @@ class Course:
         No memory outlasts the fifty frames that the classifier learns from, nor a small share of a
         label's stay, since EM takes a target that comes and goes for noise.
         """
-        layers, is_top = [*below, layer], len(below) == len(self.widths) - 1
+        layers: list[Layer] = [*below, layer]
+        is_top = len(layers) == len(self.widths)
         measures = outputs(layers, runs, self.n_jobs, lambda means, _: means)
         memories = identify_memories(measures, frame_length(layers) if is_top else 1)
         if not (is_top and below):
@@ -102,6 +103,6 @@ class Course:
 
 def _add(rows: Array, chosen: Array, sizes: Array, draw: Callable[[int], Array]) -> None:
     """Add a fresh draw to each chosen row, with `sizes` times that row's norm."""
-    own, more = rows[chosen], draw(np.count_nonzero(chosen))
+    own, more = rows[chosen], draw(int(chosen.sum()))
     ratios = sizes[chosen] * np.sqrt(np.vecdot(own, own).real / np.vecdot(more, more).real)
     rows[chosen] = own + ratios[:, None] * more

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 
 from apperceive.signals.perceptors.attention import Attention
 from apperceive.support.checks import Array, Floats
@@ -99,6 +98,8 @@ def _line(means: Floats, labels: Array) -> tuple[float, float, float]:
     A stream counts as one example however many frames it has, and a class of n streams is given
     a doubt of 1/(n + 2), so that classes which do not overlap still get finite odds.
     """
+    from sklearn.linear_model import LogisticRegression  # Scoring need not wait for it.
+
     values, targets = [], []
     for label in (0, 1):
         own = means[labels == label]

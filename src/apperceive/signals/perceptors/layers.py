@@ -19,6 +19,7 @@ from apperceive.support.jit import kernel
 
 _FLOOR = 1e-3  # Of a window's power, added to each energy before its logarithm.
 _PEDESTAL = 0.3  # In alphas, added to each code's size before its logarithm.
+_SLACK = 1e-6  # In alphas, by which a code may miss its optimality conditions.
 
 
 def log_amplitudes(real: Any, imag: Any) -> Any:
@@ -184,8 +185,8 @@ class CognitLayer(Layer):
         # Each code starts from its stream's last one, which the solver has written by then.
         history = np.zeros((n_streams + len(modes), len(self.basis)), self._right.dtype)
         codes = np.matmul(np.where(silent, 0, modes), self._right, out=history[n_streams:])
-        prices = np.full((1, len(self.basis)), alpha)
-        Solver(self.basis, self._right).solve_rows(codes, prices, weights, history[:-n_streams])
+        solver, prices = Solver(self.basis, self._right), np.full((1, len(self.basis)), alpha)
+        solver.solve_rows(codes, prices, weights, history[:-n_streams], _SLACK * alpha)
         return np.where(silent, np.nan, codes).reshape(n_steps, n_streams, -1).swapaxes(0, 1)
 
     @cached_property

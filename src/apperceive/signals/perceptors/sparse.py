@@ -5,8 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
 from apperceive.signals.perceptors.base import Perceptor
 from apperceive.signals.perceptors.checkpoint import Checkpoint
@@ -100,6 +98,9 @@ class SparsePerceptor(Perceptor):
         return Hierarchy(layers, *self._classifier(course, layers))
 
     def _classifier(self, course: Course, layers: Sequence[Layer]) -> tuple[Floats, float]:
+        from sklearn.linear_model import LogisticRegression  # Scoring need not wait for these.
+        from sklearn.preprocessing import StandardScaler
+
         count, rng = _WINDOWS_A_BATCH * course.n_batches, np.random.default_rng(course.seed)
         lesson = course.lesson(course.windows(course.training), count, rng)
         features = last_outputs(layers, lesson, course.n_jobs)
