@@ -197,7 +197,7 @@ def _noted(text: str, note: str) -> Markup:
 
 
 def _verdict(verdict: str, reason: str) -> Markup:
-    cell = Markup('<div style="text-align:left;max-width:14rem">{}</div>')
+    cell = Markup('<div style="text-align:left;max-width:15rem">{}</div>')
     return cell.format(_noted(_inked(verdict), reason))
 
 
