@@ -50,7 +50,9 @@ def against_the_thesis(n_atoms, length):
         partial(adaptive.transform, Y),
     ) / [1000, len(Y), len(Y)]
     ours = (f"{duration(own)}, {times[0] / own:.0f}x" for own in times[1:])
-    row(f"{n_atoms} × {length}", duration(times[0]), *ours)
+    gappy = np.where(np.random.default_rng(0).random((1000, length)) < 0.01, np.nan, Y[:1000])
+    (with_gaps,) = race(partial(adaptive.transform, gappy), repeats=2) / len(gappy)
+    row(f"{n_atoms} × {length}", duration(times[0]), *ours, duration(with_gaps))
 
 
 def streams():
@@ -77,7 +79,8 @@ def streams():
 
 
 def main():
-    table("Cognit, a frame", "Atoms × length", "NumPy and SPAMS", '"filter"', '"adaptive"')
+    methods = "NumPy and SPAMS", '"filter"', '"adaptive"', '"adaptive", 1% missing'
+    table("Cognit, a frame", "Atoms × length", *methods)
     for size in [(50, 128), (24, 64), (150, 256)]:
         against_the_thesis(*size)
 

@@ -96,6 +96,14 @@ def test_adaptive_attention_without_gain_or_filter_is_sparse_encode(problem):
     assert_allclose(codes, sparse_encode(Y, atoms, 0.2), atol=1e-9)
 
 
+@pytest.mark.parametrize("overlap", [0, 1e-7])
+def test_atoms_that_are_nearly_orthogonal_are_not_taken_to_be_so(rng, field, overlap):
+    atoms = np.linalg.qr(gaussian(rng, (12, 12), field)).Q * rng.uniform(0.1, 10, (12, 1))
+    atoms[5] += overlap * atoms[2]
+    Y = gaussian(rng, (40, 12), field)
+    assert_optimal(Y, atoms, 0.1, Cognit(atoms, attention="none", alpha=0.1).fit_transform(Y))
+
+
 def test_sequences_are_coded_independently_and_causally(problem, attention):
     Y, atoms = problem[0].reshape(3, 40, -1), problem[1]
     cognit = Cognit(atoms, attention=attention).fit(Y)

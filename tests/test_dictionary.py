@@ -132,6 +132,13 @@ def test_coherence_is_the_largest_cosine_between_two_atoms(rng, field):
     assert mutual_coherence(atoms[:1]) == 0
 
 
+@pytest.mark.parametrize("pair", [(3, 599), (300, 301), (255, 256)])
+def test_coherence_finds_one_close_pair_among_many_atoms(pair):
+    atoms = np.eye(600)
+    atoms[pair] = 0.75
+    assert mutual_coherence(atoms) == pytest.approx(0.6)
+
+
 def test_the_recovery_bound_of_spikes_and_walsh_functions_is_as_worked_by_hand():
     atoms = np.vstack([np.eye(64), hadamard(64)])  # The coherence is 1/8.
     assert recovery_bound(atoms, 2, 0.5, norm="l0") == pytest.approx(128 / (1 - 3 / 8))

@@ -83,8 +83,8 @@ class Lesson:
 
 
 def _fullest_starts(filled: Array, frame_length: int) -> Indices:
-    """Return where, in the flattened signals, the half of the frames with fewest gaps start."""
+    """Return where frames start in the flattened signals, less those with unusually many gaps."""
     counts = np.pad(filled, [(0, 0), (1, 0)]).cumsum(axis=1, dtype=np.int32)
     counts = counts[:, frame_length:] - counts[:, :-frame_length]
-    signal, offset = np.nonzero(counts <= (np.median(counts) if filled.any() else 0))
+    signal, offset = np.nonzero(counts <= (2 * np.median(counts) if filled.any() else 0))
     return signal * filled.shape[1] + offset

@@ -60,17 +60,25 @@ def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) 
         families = [learnt] if wishes.n_atoms else [fixed, learnt]
         winner = search.play_off([_best(family) for family in families if family])
         advance()
-        sliding, coder = winner.sliding, winner.sliding.coder
+        sliding = winner.sliding
         if winner.learnt:
-            rest = _filled(signals, sliding, n_jobs)
-            rest = rest - drift(rest, sliding.drift_width)
-            lesson = Lesson(rest, np.isnan(signals), sliding.frame_length, seed, n_jobs)
-            atoms = lesson.refine(coder.channel.atoms)
-            coder = replace(coder, channel=Channel(atoms, coder.channel.process_noise, 1.0))
+            sliding = _refined(sliding, signals, seed, n_jobs)
     # Only learnt real atoms gain from more overlap than eight frames.
     overlap = 16 if winner.learnt and not np.iscomplexobj(signals) else 8
     hop = wishes.hop or max(sliding.frame_length // overlap, 1)
-    return replace(sliding, coder=replace(coder, slack=0.0), hop=hop)
+    return replace(sliding, coder=replace(sliding.coder, slack=0.0), hop=hop)
+
+
+def _refined(sliding: SlidingCoder, signals: Array, seed: int, n_jobs: int | None) -> SlidingCoder:
+    """Go on learning from the signals themselves, in turns with filling them if gaps are many."""
+    gaps = np.isnan(signals)
+    for _ in range(2 if gaps.mean() > 0.05 else 1):
+        filled, channel = _filled(signals, sliding, n_jobs), sliding.coder.channel
+        rest = filled - drift(filled, sliding.drift_width)
+        atoms = Lesson(rest, gaps, sliding.frame_length, seed, n_jobs).refine(channel.atoms)
+        channel = Channel(atoms, channel.process_noise, 1.0)
+        sliding = replace(sliding, coder=replace(sliding.coder, channel=channel))
+    return sliding
 
 
 def _filled(signals: Array, sliding: SlidingCoder, n_jobs: int | None) -> Array:

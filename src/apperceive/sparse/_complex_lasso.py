@@ -173,7 +173,7 @@ def _newton(rows: Array, alpha: Floats, z: Array, work: Work, k: int) -> float:
 
 
 @routine
-def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float) -> bool:
+def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, slack: float) -> bool:
     """Overwrite the start z with the minimiser; return whether it was reached."""
     rows, g, excess, active = gram.rows, work.residuals, work.excess, work.active
     k = 0
@@ -198,12 +198,12 @@ def solve_complex(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, eno
             excess[j] = 0.0
         if not np.isfinite(terms):
             return False
-        worst, slack = largest(excess), max(enough, tolerance(scale, terms, rounds > 100 + 5 * k))
-        if max(worst, drift) <= slack:
+        worst, allowed = largest(excess), max(slack, tolerance(scale, terms, rounds > 100 + 5 * k))
+        if max(worst, drift) <= allowed:
             return True
 
         # Atoms that entered after a step cut short by a zero would only cut the next one short.
-        if worst > max(slack, _PATIENCE * drift) and not blocked:
+        if worst > max(allowed, _PATIENCE * drift) and not blocked:
             floor = _SHORTLIST * worst
             for j in work.candidates[: shortlist(excess, floor, work.candidates)]:
                 g[j] = one_residual(rows, c, z, active, k, j)

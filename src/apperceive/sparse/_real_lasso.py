@@ -133,7 +133,7 @@ def _adopt(gram: Gram, z: Floats, work: Work) -> int:
 
 
 @routine
-def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, enough: float) -> bool:
+def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, slack: float) -> bool:
     """Overwrite the start z with the minimiser; return whether it was reached."""
     rows, g, excess, active = gram.rows, work.residuals, work.excess, work.active
     k = 0
@@ -158,12 +158,12 @@ def solve_real(gram: Gram, c: Floats, alpha: Floats, z: Floats, work: Work, enou
             excess[j] = 0.0
         if not np.isfinite(terms):
             return False
-        slack = max(enough, tolerance(scale, terms, rounds > 100 + 5 * k))
-        if drift > slack:
+        allowed = max(slack, tolerance(scale, terms, rounds > 100 + 5 * k))
+        if drift > allowed:
             k = _settle(rows, c, alpha, z, work, k)
             continue
         worst = largest(excess)
-        if worst <= 2 * slack:
+        if worst <= 2 * allowed:
             work.factored[0] = k
             return True
 

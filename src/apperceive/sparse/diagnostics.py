@@ -52,4 +52,8 @@ def conformity(learnt: ArrayLike, original: ArrayLike) -> float:
 
     originals = _unit_atoms(original)
     overlap = abs(_unit_atoms(learnt, originals.shape[1]) @ originals.conj().T)
-    return float(overlap[linear_sum_assignment(overlap, maximize=True)].sum() / len(originals))
+    cost = -overlap
+    if len(overlap) == len(originals):  # Every pairing falls alike, and the search gets shorter.
+        cost -= cost.min(axis=1, keepdims=True)
+        cost -= cost.min(axis=0)
+    return float(overlap[linear_sum_assignment(cost)].sum() / len(originals))

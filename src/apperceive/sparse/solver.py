@@ -33,9 +33,9 @@ def as_dictionary(dictionary: object, n_features: int | None = None) -> Array:
     return atoms
 
 
-def _descend(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float) -> bool:
+def _descend(gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, slack: float) -> bool:
     """Run the solver for the type of c. A kernel compiles only that one."""
-    return (solve_complex if np.iscomplexobj(c) else solve_real)(gram, c, alpha, z, work, enough)
+    return (solve_complex if np.iscomplexobj(c) else solve_real)(gram, c, alpha, z, work, slack)
 
 
 @overload(_descend, strict=False, jit_options=OPTIONS)
@@ -45,11 +45,11 @@ def _pick_solver(*argument_types: types.Array) -> Callable[..., bool]:
 
 @routine
 def solve(
-    gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, enough: float, resume: bool
+    gram: Gram, c: Array, alpha: Floats, z: Array, work: Work, slack: float, resume: bool
 ) -> bool:
     """Overwrite the start z with the minimiser of ½ z·G·zᴴ − Re(z·cᴴ) + Σ alpha_j |z_j|.
 
-    Returns whether it was reached, and leaves c − z·G in `work.residuals`. A positive `enough` is
+    Returns whether it was reached, and leaves c − z·G in `work.residuals`. A positive `slack` is
     an error in the optimality conditions at which to stop early. With `resume`, z must be the last
     solution found in this `work` and G must be unchanged, which saves factoring its support.
     """
@@ -63,11 +63,11 @@ def solve(
         return True
     work.factored[0] *= resume
     for _ in range(2):
-        if _descend(gram, c, alpha, z, work, enough):
+        if _descend(gram, c, alpha, z, work, slack):
             return True
         # Atoms that depend on each other to within rounding: start again, and stop short of them.
         for j in range(len(z)):
-            z[j], enough = 0.0, max(enough, 0.4 * LOOSEST * abs(c[j]))
+            z[j], slack = 0.0, max(slack, 0.4 * LOOSEST * abs(c[j]))
     return False
 
 
@@ -157,7 +157,8 @@ class Solver:
     @cached_property
     def second_work(self) -> Work:
         """Work space for a second series of solutions that each resume the last."""
-        return make_work(*self.gram.left.shape, self.gram.right.dtype)
+        n_atoms, rank = self.gram.left.shape
+        return make_work(n_atoms, rank, self.gram.right.dtype)
 
     def solve_rows(
         self,
