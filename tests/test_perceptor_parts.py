@@ -11,7 +11,12 @@ from perceptor_oracles import tones
 
 from apperceive.experiments import perceptor_trials as trials
 from apperceive.signals import Cognit, ConvPerceptor
-from apperceive.signals.perceptors.attention import Attention, identify_memories, noise_ratio
+from apperceive.signals.perceptors.attention import (
+    Attention,
+    fit_noise,
+    identify_memories,
+    noise_ratio,
+)
 from apperceive.signals.perceptors.convolution import Convolution
 from apperceive.signals.perceptors.decision import Verdict, fit_decision
 from apperceive.signals.perceptors.layers import CognitLayer, Conditioner
@@ -38,6 +43,18 @@ def test_em_finds_each_features_memory(rng, field):
     values = [1e-6, 1e3] * (walks + gaussian(rng, walks.shape, field))
     assert_allclose(identify_memories(values, 1), memories, rtol=0.15)
     assert_allclose(identify_memories(np.repeat(values, 5, axis=1), 5), 5 * memories, rtol=0.15)
+
+
+def test_em_in_the_sine_basis_takes_the_steps_of_em_with_a_smoother(rng, field):
+    runs = np.cumsum(gaussian(rng, (5, 20, 1), field), axis=1) + gaussian(rng, (5, 20, 1), field)
+    runs /= np.sqrt(np.mean(abs(np.diff(runs, axis=1)) ** 2))
+    start = LinearGaussian(np.eye(1), np.eye(1), 0.25, 0.4)
+    model = start.em(runs, 60, learn=["process_noise", "measurement_noise"], tol=0).model
+    assert_allclose(
+        np.ravel(fit_noise(runs)),
+        np.ravel([model.process_noise, model.measurement_noise]),
+        rtol=1e-4,
+    )
 
 
 @pytest.mark.parametrize(("kernel", "n_steps"), [(2, 90), (22, 30), (22, 333), (7, 106)])

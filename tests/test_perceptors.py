@@ -99,16 +99,14 @@ def test_attention_and_memory_each_find_fainter_targets(family, rng):
 
 
 def test_noise_that_the_examples_lack_is_not_taken_for_a_target(rng):
-    def swell(n_examples):
-        X, y = tones(rng, n_examples, amplitude=0.0)
-        X = lfilter([1], [1, -0.95], X, axis=1)
-        X[np.arange(n_examples), :, y] += 3 * np.exp(0.6j * np.arange(80))
-        return X, y
-
-    net, noise = make("conv").fit(*swell(100)), tones(rng, 50, amplitude=0.0)[0]
-    X, y = swell(100)
-    assert net.score(X + 2 * tones(rng, 100, amplitude=0.0)[0], y) > 0.9
-    assert np.median(net.decision_function(noise)) < 0
+    pytest.importorskip("optax")
+    X, y = tones(rng, 200, 200, amplitude=0.0)
+    X = lfilter([1], [1, -1.8, 0.81], X, axis=1)  # A background with next to nothing at the tone.
+    X[np.arange(200), :, y] += np.exp(1.5j * np.arange(200))
+    net = ConvPerceptor(n_batches=400).fit(X[:100], y[:100])
+    noisy = X[100:] + 4 * tones(rng, 100, 200, amplitude=0.0)[0]
+    assert net.score(X[100:], y[100:]) > 0.9
+    assert np.mean(net.decision_function(noisy) > 0) < 0.1
 
 
 def test_no_layer_remembers_more_than_the_classifier_has_seen(family, rng):

@@ -8,13 +8,14 @@ filter starts as a plain average, and settles as an exponential one with that ti
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.fft import dst
 
-from apperceive.statespace import LinearGaussian
-from apperceive.support.checks import Array, Floats
+from apperceive.support.checks import Array, Floats, working_type
 from apperceive.support.jit import kernel
 
 N_FRAMES = 50  # The thesis's M: attention is trained, and judged, on this many frames.
-_N_ITER, _TOLERANCE = 60, 1e-5
+_N_ITER = 60
+_FIRST_NOISE = (0.25, 0.4)  # q and r, in mean squares of a step
 _MOST_STEPS, _MOST_RUNS = 64, 64
 _SHORTEST = 1 / 40  # A memory at which the past has no weight in double precision.
 
@@ -75,19 +76,27 @@ def identify_memories(values: Array, spacing: int) -> Floats:
     spacing = min(spacing, (values.shape[1] - 1) // 2)
     if spacing < 1:
         return np.zeros(values.shape[2])
-    runs = values[:_MOST_RUNS, ::spacing][:, :_MOST_STEPS]
-    steps = np.sqrt(np.mean(abs(np.diff(runs, axis=1)) ** 2, axis=(0, 1), dtype=float))
-    runs, identity = runs / np.where(steps > 0, steps, 1), np.eye(len(steps))
-    fit = LinearGaussian(identity, identity, 0.25, 0.4).em(
-        runs,
-        _N_ITER,
-        learn=["process_noise", "measurement_noise"],
-        structure="diagonal",
-        tol=_TOLERANCE,
-    )
-    q, r = (
-        noise.diagonal().real for noise in (fit.model.process_noise, fit.model.measurement_noise)
-    )
+    q, r = fit_noise(values[:_MOST_RUNS, ::spacing][:, :_MOST_STEPS])
     with np.errstate(all="ignore"):
         memories = 0.5 / np.arcsinh(np.sqrt(q / r) / 2)
-    return spacing * np.where(steps > 0, np.minimum(memories, _MOST_STEPS), 0)
+    return spacing * np.where(q > 0, np.minimum(memories, _MOST_STEPS), 0)
+
+
+def fit_noise(runs: Array) -> tuple[Floats, Floats]:
+    """Return each feature's q and r, by EM on (n_runs, n_steps, n_features) values.
+
+    The sine transform of a run's differences has independent terms, of variance q + r·λ. So the
+    expectations are sums over those terms, and need no smoother.
+    """
+    n_steps = runs.shape[1]
+    terms = dst(np.diff(runs.astype(working_type(runs)), axis=1), 1, axis=1, norm="ortho")
+    powers = np.mean(abs(terms) ** 2, axis=0)
+    scales = powers.mean(axis=0)
+    powers /= np.where(scales > 0, scales, 1)
+    lambdas = 2 - 2 * np.cos(np.pi * np.arange(1, n_steps)[:, None] / n_steps)
+    q, r = (np.full(len(scales), start) for start in _FIRST_NOISE)
+    for _ in range(_N_ITER):
+        variances = q + r * lambdas
+        surplus = (powers / variances - 1) / variances
+        q, r = q + q**2 * surplus.mean(axis=0), r + r**2 * (lambdas * surplus).sum(axis=0) / n_steps
+    return q * scales, r * scales
