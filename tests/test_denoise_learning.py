@@ -1,6 +1,7 @@
 """The band of a signal's frames, and the atoms that are learnt in it."""
 
 import numpy as np
+import pytest
 from oracles import gaussian, snr
 
 from apperceive.signals import Denoiser
@@ -34,6 +35,21 @@ def test_frames_with_rare_gaps_are_not_learnt_from(rng):
     filled = np.isin(TIME, [100, 5000])
     expected = [start for start in TIME[:-15] if not filled[start : start + 16].any()]
     assert Lesson(gaussian(rng, (1, len(TIME))), filled[None], 16, 0, 1).starts.tolist() == expected
+
+
+@pytest.mark.parametrize("shape", [(8,), (40,), (40, 3)])
+@pytest.mark.parametrize("frame_length", [1, 2, 8])
+def test_atoms_are_learnt_from_the_least_of_frames(rng, field, shape, frame_length):
+    x = gaussian(rng, shape, field)
+    x[3] = np.nan
+    denoiser = Denoiser(frame_length, n_atoms=5)
+    assert np.isfinite(denoiser.fit_transform(x)).all()
+    assert denoiser.cognit_.dictionary_.shape == (5, frame_length)
+
+
+def test_too_many_atoms_are_refused_before_any_is_drawn(rng):
+    with pytest.raises(ValueError, match="n_atoms must be at most 16384"):
+        Denoiser(n_atoms=10**10).fit(gaussian(rng, 100))
 
 
 def test_a_long_signal_of_repeated_wideband_pulses_is_learnt(rng):

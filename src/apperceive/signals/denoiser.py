@@ -17,6 +17,7 @@ from apperceive.signals.salvage import salvage
 from apperceive.signals.search import Wishes, choose_coder
 from apperceive.signals.sliding import SlidingCoder
 from apperceive.signals.standard import Standard, channels_of, standardise
+from apperceive.sparse.learner import check_n_atoms
 from apperceive.support.checks import (
     Array,
     Seed,
@@ -241,6 +242,7 @@ class Denoiser(TransformerMixin, Model):
             None if is_auto(value := getattr(self, name)) else check_count(value, name)
             for name in ("frame_length", "hop", "n_atoms")
         )
+        check_n_atoms(n_atoms or 1)
         if length is not None and length > (most := min(n_samples, MAX_FRAME_LENGTH)):
             raise ValueError(
                 f"frame_length must be at most {most} for this signal of {n_samples} samples; "

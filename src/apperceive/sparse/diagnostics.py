@@ -51,9 +51,10 @@ def conformity(learnt: ArrayLike, original: ArrayLike) -> float:
     from scipy.optimize import linear_sum_assignment  # Slow to import, and needed only here.
 
     originals = _unit_atoms(original)
-    overlap = abs(_unit_atoms(learnt, originals.shape[1]) @ originals.conj().T)
-    cost = -overlap
-    if len(overlap) == len(originals):  # Every pairing falls alike, and the search gets shorter.
+    atoms = _unit_atoms(learnt, originals.shape[1])
+    cost = -abs(atoms @ originals.conj().T)
+    if len(atoms) == len(originals):  # Every pairing falls alike, and the search gets shorter.
         cost -= cost.min(axis=1, keepdims=True)
         cost -= cost.min(axis=0)
-    return float(overlap[linear_sum_assignment(cost)].sum() / len(originals))
+    ours, theirs = linear_sum_assignment(cost)
+    return float(abs(np.vecdot(atoms[ours], originals[theirs])).sum() / len(originals))

@@ -25,10 +25,15 @@ def batch_size_for(n_atoms: int) -> int:
     return max(512, 2 * n_atoms)
 
 
-def initial_atoms(X: Array, n_atoms: int, rng: np.random.Generator) -> Array:
-    """Draw unit atoms from the rows of X, a little perturbed so that no two are equal."""
+def check_n_atoms(n_atoms: int) -> None:
+    """Refuse a number of atoms that no dictionary may have."""
     if check_count(n_atoms, "n_atoms") > MAX_ATOMS:
         raise ValueError(f"n_atoms must be at most {MAX_ATOMS}; got {n_atoms}.")
+
+
+def initial_atoms(X: Array, n_atoms: int, rng: np.random.Generator) -> Array:
+    """Draw unit atoms from the rows of X, a little perturbed so that no two are equal."""
+    check_n_atoms(n_atoms)
     rows = X[np.resize(rng.choice(len(X), min(n_atoms, len(X)), replace=False), n_atoms)]
     rows = unit_rows(np.where(np.isnan(rows), 0, rows).astype(working_type(X)))
     return unit_rows(rows + 0.05 * unit_rows(rng.normal(size=rows.shape)))
