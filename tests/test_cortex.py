@@ -254,7 +254,7 @@ def test_other_members_of_mpeg7_classes_are_named(recordings):
     assert model.score([files[name, 9] for name in names], names) >= 0.9
 
 
-@pytest.mark.parametrize("name", ["disc", "triangle", "heart"])
+@pytest.mark.parametrize("name", ["disc", "square", "triangle", "heart", "plane"])
 def test_a_bold_outline_is_one_figure(cortex, name):
     drawing = stimuli.line_drawing(stimuli.shape(name, 130, frame=180), 12)
     assert labels(cortex.perceive(drawing)) == [name]

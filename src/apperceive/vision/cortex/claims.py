@@ -29,7 +29,7 @@ class Claims:
         stroke = max(level.stroke * level.zoom for level in self.levels if level.zoom == own.zoom)
         tree = KDTree(at[:, None].view(np.float32))
         for level in self.levels:
-            reach = slack * max(own.zoom, level.zoom) + stroke
+            reach = slack * max(own.zoom, level.zoom) + max(stroke, level.stroke * level.zoom)
             ids = free_within(level.edges, level.from_image(at), reach / level.zoom)
             places = level.to_image(level.edges.at[ids])[:, None].view(np.float32)
             level.edges.length[ids[tree.query(places, distance_upper_bound=reach)[0] < np.inf]] = 0

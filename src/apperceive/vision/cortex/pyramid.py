@@ -13,6 +13,7 @@ SMALLEST = 33  # The least size of an object, in pixels of the image.
 SIZES = 38 * 2 ** (np.arange(-6, 9) / 4)  # Those searched, in pixels of a level.
 
 _QUIET = 0.33  # The most noise, relative to the contrast, that a level may keep.
+_BOLDEST = 6  # The least size of a figure, in strokes that were too wide for the finer levels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +43,15 @@ def build_pyramid(image: Grey) -> list[Level]:
     levels: list[Level] = []
     while True:
         reduced = _reduce(image, zoom)
-        wanted = (SIZES * zoom > smallest) & (SIZES * zoom < 1.09 * max(image.shape))
-        if levels and not wanted.any():
+        sizes = SIZES[SIZES * zoom < 1.09 * max(image.shape)]
+        if levels and not (sizes * zoom > smallest).any():
             return levels
-        edges = find_edges(reduced, noise / zoom)
-        levels.append(Level(edges, reduced, zoom, SIZES[wanted], noise / zoom))
+        edges, was_drawing = find_edges(reduced, noise / zoom), not levels or levels[-1].stroke
+        levels.append(Level(edges, reduced, zoom, sizes[sizes * zoom > smallest], noise / zoom))
         if strokes := stroke_middles(edges):
-            levels.append(Level(strokes[0], reduced, zoom, SIZES[wanted], noise / zoom, strokes[1]))
+            middles, width = strokes
+            least = smallest / zoom if was_drawing else max(_BOLDEST * width, SMALLEST)
+            levels.append(Level(middles, reduced, zoom, sizes[sizes > least], noise / zoom, width))
         if min(image.shape) < 8 * zoom:
             return levels
         zoom, smallest = 2 * zoom, 1.01 * SIZES[-1] * zoom
