@@ -41,7 +41,6 @@ def test_the_command_writes_every_section_and_prints_the_path(
     sections, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demo, "SECTIONS", [lambda s=s: s for s in sections.values()])
     with pytest.raises(SystemExit, match=r"^0$"):
         main(["demo"])
     path = Path("apperceive-demo", "index.html")

@@ -17,6 +17,7 @@ from apperceive.reports.table import Table
 from apperceive.signals import Cognit, Denoiser
 from apperceive.support.outputs import make_folder
 from apperceive.support.progress import stage
+from apperceive.support.tasks import Runner, Task
 
 _LEAD = (
     "What is already believed guides what is read next: in a noisy signal, in a radar's view of "
@@ -101,17 +102,21 @@ SECTIONS: list[Callable[[], Section]] = [
     radar_section,
     vision_section,
 ]
+_SLOWEST_FIRST = [SECTIONS[k] for k in (0, 4, 1, 3, 2)]
 
 
 def write_demo(folder: str | os.PathLike[str]) -> Path:
     """Write the page as index.html in `folder`, which is made if need be, and return its path."""
-    page, sections = Path(folder, "index.html"), []
     make_folder(folder)
-    with stage("Running the demo", len(SECTIONS) + 1) as advance:
-        for make in SECTIONS:
-            sections.append(make())
-            advance()
-        write_page(page, "apperceive", _LEAD, sections)
+    # On first use each part compiles, which only processes can do side by side.
+    tasks = {make: Task(make.__name__, make) for make in _SLOWEST_FIRST}
+    with Runner() as runner:
+        made = dict(zip(tasks, runner.run([*tasks.values()], "Running the demo"), strict=True))
+    if runner.failures:
+        raise ValueError(f"The demo failed. {runner.failures[0].message}")
+    page = Path(folder, "index.html")
+    with stage("Drawing the page", 1):
+        write_page(page, "apperceive", _LEAD, [made[make] for make in SECTIONS])
     return page
 
 
