@@ -29,11 +29,12 @@ def info(
     """Describe a recording, and each bin's power, Doppler and receiver faults."""
     from apperceive.cli.radar_files import Reader
     from apperceive.reports import radar_summary as summary
+    from apperceive.reports.text import dumps
 
     facts = summary.describe(
         Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)(file)
     )
-    typer.echo(summary.to_json(facts) if json else summary.description_text(facts))
+    typer.echo(dumps(facts) if json else summary.description_text(facts))
 
 
 @app.command()
@@ -67,7 +68,7 @@ def simulate(
     """Write a simulated recording of a target at sea, and its truth."""
     from apperceive import radar
     from apperceive.radar.simulation import SCENE_SUFFIXES
-    from apperceive.reports.radar_summary import to_json
+    from apperceive.reports.text import dumps
     from apperceive.support import outputs
 
     outputs.check_output(out, SCENE_SUFFIXES)
@@ -85,7 +86,7 @@ def simulate(
     truth, n_pulses = scene.save(out, truth), scene.recording.n_pulses
     facts = {"file": out, "truth": truth, "n_pulses": n_pulses, "n_bins": bins, "prf": prf}
     text = f"Wrote {n_pulses:,} pulses of {bins} bins to {out}, and the truth to {truth}."
-    typer.echo(to_json(facts) if json else text)
+    typer.echo(dumps(facts) if json else text)
 
 
 @app.command()
@@ -144,9 +145,7 @@ def detect(
                 from apperceive.reports.radar import write_detection_report
 
                 write_detection_report(report, [section for _, section in found])
-        typer.echo(
-            batch.with_errors(summary.to_json(results)) if json else summary.findings_text(results)
-        )
+        typer.echo(batch.to_json(results) if json else summary.findings_text(results))
 
 
 app.command()(radar_train.train)
@@ -196,7 +195,7 @@ def evaluate(
     from apperceive.radar.detector import check_pfa
     from apperceive.radar.evaluation import SPLITS, pool_trials
     from apperceive.reports import radar_scores
-    from apperceive.reports.radar_summary import to_json
+    from apperceive.reports.text import dumps
     from apperceive.support import outputs
     from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
@@ -233,4 +232,4 @@ def evaluate(
                 )
             if report:
                 results.write_report(report)
-        typer.echo(to_json(results.facts()) if json else results.to_text())
+        typer.echo(dumps(results.facts()) if json else results.to_text())

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -14,9 +13,9 @@ import numpy as np
 from apperceive.radar import Detections, Recording, correct, measure_imbalance
 from apperceive.radar.spectra import mean_doppler
 from apperceive.reports.table import Table
+from apperceive.reports.text import counted, dumps, printable
 from apperceive.support.atomic import atomic_write
 from apperceive.support.signal_files.cells import as_inert_text
-from apperceive.support.signal_files.names import printable
 
 Facts = dict[str, Any]
 TRACK_SUFFIXES = (".csv", ".json")
@@ -45,11 +44,6 @@ _TRACK_COLUMNS = {
 _POINT_COLUMNS = ("time_s", "bin", "range_m", "doppler_hz", "velocity_m_s", "score")
 
 
-def to_json(facts: object) -> str:
-    """Return strict JSON, with null for what is not a finite number."""
-    return json.dumps(_plain(facts), indent=2, allow_nan=False)
-
-
 def describe(recording: Recording) -> Facts:
     """Return what the file states, and what each bin's samples show."""
     faults, prf = measure_imbalance(recording), recording.prf
@@ -71,7 +65,7 @@ def describe(recording: Recording) -> Facts:
 def description_text(facts: Facts) -> str:
     """Return `describe`'s facts as lines for a terminal."""
     prf, carrier, n_more = facts["prf"], facts["carrier"], facts["n_bins"] - _SHOWN_BINS
-    size = f"{_count(facts['n_pulses'], 'pulse')} of {_count(facts['n_bins'], 'bin')}"
+    size = f"{counted(facts['n_pulses'], 'pulse')} of {counted(facts['n_bins'], 'bin')}"
     lines = [
         f"{printable(facts['file'])}: {size}",
         f"PRF: {prf:g} Hz, so {facts['duration']:.1f} s" if prf else "PRF: not stated; give --prf",
@@ -103,11 +97,11 @@ def findings(
 def headline(facts: Facts) -> str:
     """Return two sentences on what was found, and on what chance alone would give."""
     shares, tracks = facts["detected_share"], facts["tracks"]
-    searched = f"{_count(facts['n_bins'], 'bin')} and {facts['duration']:.1f} s"
+    searched = f"{counted(facts['n_bins'], 'bin')} and {facts['duration']:.1f} s"
     if not tracks:
         return f"Nothing was detected in {searched}."
     return (
-        f"{_count(len(tracks), 'track')} in {searched}. Bin {np.argmax(shares)} is flagged in "
+        f"{counted(len(tracks), 'track')} in {searched}. Bin {np.argmax(shares)} is flagged in "
         f"{100 * max(shares):.3g}% of the frames; "
         f"clutter alone gives about {100 * facts['pfa']:g}%, in short tracks."
     )
@@ -134,7 +128,7 @@ def write_tracks(path: Path, results: Sequence[Facts]) -> None:
     """Write the results as JSON, or their tracks as CSV with a row for each point."""
     text = io.StringIO()
     if path.suffix.lower() == ".json":
-        text.write(to_json(results) + "\n")
+        text.write(dumps(results) + "\n")
     else:
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["file", "track", *_POINT_COLUMNS])
@@ -159,23 +153,7 @@ def _dimensions(recording: Recording) -> Facts:
     }
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _table(rows: Sequence[Facts], columns: Mapping[str, tuple[str, str]]) -> Table:
     shown = {key: column for key, column in columns.items() if key in rows[0]}
     cells = [[format(row[key], form) for key, (_, form) in shown.items()] for row in rows]
     return Table([title for title, _ in shown.values()], cells)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Path) else value
