@@ -1,4 +1,6 @@
-"""Feedback in the default Bayesian HMAX: Kanizsa squares and imagery."""
+"""Feedback in the Bayesian HMAX: Kanizsa squares, imagery, and a prior on animals."""
+
+from itertools import product
 
 import numpy as np
 
@@ -12,12 +14,15 @@ POSES = (
 )
 STEPS = (1, 2, 3, 4, 6)
 SAMPLED = {"C2": Sampling(n_max=4, k_max=6), "S2": Sampling(n_max=4, k_max=4)}
+ANIMALS = "bug cat cow crow dog dove dragon fish frog hippo horse kiwi spider"
 
 
 def main():
-    model = BayesianHMAX("alternative").fit(*stimuli.shapes())
-    completion(model)
-    other_inputs(model)
+    for variant in ("default", "thesis"):
+        model = BayesianHMAX("alternative", variant=variant).fit(*stimuli.shapes())
+        completion(model)
+        other_inputs(model)
+        priming(model)
 
 
 def sources(model, figure):
@@ -57,7 +62,7 @@ def completion(model):
             course, rotated = indices(model, figure, [figure, control], source)
             results.setdefault(name, []).append([*course, rotated[-1]])
     steps = [f"Step {n}" for n in STEPS]
-    table("Contour index in S1", "Clamped", *steps, "Rotated control")
+    table(f"Contour index in S1: {model.variant}", "Clamped", *steps, "Rotated control")
     for name, values in results.items():
         row(name, *(f"{mean:z.3f}" for mean in np.mean(values, axis=0)))
 
@@ -70,8 +75,24 @@ def other_inputs(model):
         "Occluded": stimuli.kanizsa(size=90, occluded=True),
         "Blank": None,
     }
-    table("From π(S2), at the last step", "Schedule", *images)
+    table(f"From π(S2), at the last step: {model.variant}", "Schedule", *images)
     source = sources(model, figure)["π(S2)"]
     for schedule in ("upward", "up-down", "complete"):
         courses = indices(model, figure, images.values(), source | {"schedule": schedule})
         row(schedule, *(f"{course[-1]:.2f}" for course in courses))
+
+    table(f"Rank of the square among 60 classes: {model.variant}", "Image", "Tree", "One step")
+    for name, image in (("Square", figure.real), ("Kanizsa", figure)):
+        both = (model.feedforward(image).probabilities, model.propagate(image, 1)[0].probabilities)
+        row(name, *(sum(p >= each["square"] for p in each.values()) for each in both))
+
+
+def priming(model):
+    prior, dog, outcomes = dict.fromkeys(ANIMALS.split(), 2), stimuli.shape("dog"), []
+    for size, x, y in product((70, 90, 110), range(50, 111, 10), (70, 80, 90)):
+        scene = stimuli.overlay(dog, stimuli.shape("lamp", size, centre=(x, y)))
+        outcomes.append(tuple(model.feedforward(scene, each).label for each in (None, prior)))
+    table(f"A lamp over a dog in {len(outcomes)} poses: {model.variant}", "Prior", "Lamp", "Dog")
+    for name, labels in zip(("Flat", "Animals doubled"), zip(*outcomes, strict=True), strict=True):
+        row(name, labels.count("lamp"), labels.count("dog"))
+    print(f"\nThe prior turns the lamp into the dog in {outcomes.count(('lamp', 'dog'))}.")

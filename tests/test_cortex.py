@@ -261,7 +261,7 @@ def test_a_bold_outline_is_one_figure(cortex, name):
 
 
 def test_the_discs_of_a_kanizsa_figure_are_no_outline_of_it(cortex):
-    figure = stimuli.kanizsa("triangle", 0.52, size=76)
+    figure = stimuli.kanizsa("triangle", 0.52, size=80)
     assert labels(cortex.perceive(figure)) == ["triangle", "disc", "disc", "disc"]
 
 
@@ -281,3 +281,8 @@ def test_a_figure_that_peeps_from_behind_another_is_found(cortex, name):
         stimuli.shape(name, 80, centre=(62, 80)),
     )
     assert sorted(labels(cortex.perceive(stimuli.overlay(front, back)))) == sorted([name, "disc"])
+
+
+def test_two_discs_outweigh_a_bicycle_whose_wheels_they_match(cortex):
+    figure = stimuli.kanizsa("triangle", 0.52, size=70)
+    assert labels(cortex.perceive(figure)) == ["triangle", "disc", "disc", "disc"]

@@ -7,7 +7,7 @@ import pytest
 from apperceive.reports import denoising
 from apperceive.reports.denoising import denoising_pictures, write_report
 from apperceive.reports.signal_plots import outline, plot_spectrograms, spectrogram
-from apperceive.reports.summary import Run
+from apperceive.reports.signal_summary import Run
 from apperceive.signals import Denoiser
 from apperceive.support.signal_files import SignalFile
 

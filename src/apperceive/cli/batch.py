@@ -1,10 +1,10 @@
 """One command over many files, which resumes, and which one bad file does not stop."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from apperceive.reports.text import dumps
 from apperceive.support.tasks import Failure, Runner, Task
 from apperceive.support.tasks_store import Store
 
@@ -32,16 +32,16 @@ class Batch(Runner):
             return good
         raise ValueError("\n".join(dict.fromkeys(failure.message for failure in self.failures)))
 
-    def with_errors(self, listing: str, **blank: object) -> str:
-        """Return a JSON list of the last results, with an object in the place of each bad file."""
+    def to_json(self, facts: Iterable[object], **blank: object) -> str:
+        """Return a list of the good files' facts, with an object in the place of each bad file."""
         if not self.failures:
-            return listing
-        good = iter(json.loads(listing))
+            return dumps(list(facts))
+        good = iter(facts)
         entries = [
             {"file": r.name, **blank, "error": r.message} if isinstance(r, Failure) else next(good)
             for r in self._results
         ]
-        return json.dumps(entries, indent=2)
+        return dumps(entries)
 
     def __exit__(self, *raised: object) -> None:
         super().__exit__()

@@ -58,7 +58,7 @@ def train(
     """
     from apperceive import radar, signals
     from apperceive.cli import radar_files
-    from apperceive.reports.radar_summary import to_json
+    from apperceive.reports.text import dumps
     from apperceive.support import outputs
     from apperceive.support.checks import check_choice
     from apperceive.support.progress import show_progress
@@ -99,7 +99,7 @@ def train(
         f"{detector.memory:.2g} s. Its threshold rests on {detector.clutter_seconds:.0f} s of "
         "clutter."
     )
-    typer.echo(to_json(facts) if json else text)
+    typer.echo(dumps(facts) if json else text)
 
 
 def _spare_other_files(out: Path) -> None:

@@ -43,7 +43,7 @@ def reproduce(
     from apperceive.experiments.design import Setup
     from apperceive.experiments.seas import Seas
     from apperceive.experiments.shapes import Shapes
-    from apperceive.reports.radar_summary import to_json
+    from apperceive.reports.text import dumps
     from apperceive.support import outputs
     from apperceive.support.atomic import atomic_write
     from apperceive.support.progress import show_progress, stage
@@ -54,7 +54,7 @@ def reproduce(
     if listing:
         rows = [{"name": e.names[0], "title": e.title, "source": e.source} for e in chosen]
         lines = ["{name:<18}{title}\n{0:<18}{source}".format("", **row) for row in rows]
-        typer.echo(to_json(rows) if json else "\n".join(lines))
+        typer.echo(dumps(rows) if json else "\n".join(lines))
         return
     seas = Seas.simulated(seed) if ipix is None else Seas.in_folder(ipix)
     shapes = Shapes() if images is None else Shapes.in_folder(images)
@@ -67,7 +67,7 @@ def reproduce(
         outputs.check_output(record, (".json",))
         found = reproduction.reproduce(chosen, Setup(full, seed, seas, shapes), runner)
         with atomic_write(record) as file:
-            file.write((facts := to_json(found.facts())).encode())
+            file.write((facts := dumps(found.facts())).encode())
         with stage("Drawing the page", 1):
             found.write_page(page)
     counts = f"Ran {runner.n_run} tasks, and reused {runner.n_resumed} from an earlier run."

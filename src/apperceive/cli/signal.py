@@ -9,7 +9,7 @@ from apperceive.cli import options
 from apperceive.cli.options import file_argument
 
 if TYPE_CHECKING:
-    from apperceive.reports.summary import Run
+    from apperceive.reports.signal_summary import Run
 
 app = typer.Typer(help="Denoise and encode real or complex recordings.", no_args_is_help=True)
 
@@ -39,7 +39,7 @@ def denoise(
     Each channel is learnt from its own noisy samples, unless --model is given.
     """
     from apperceive.cli import signal_inputs as inputs
-    from apperceive.reports.summary import Run
+    from apperceive.reports.signal_summary import Run
     from apperceive.signals import Denoiser, denoise_channels
     from apperceive.support import outputs
     from apperceive.support.progress import show_progress
@@ -97,7 +97,7 @@ def learn(
     The channels share one set of atoms.
     """
     from apperceive.cli import signal_inputs as inputs
-    from apperceive.reports.summary import Run
+    from apperceive.reports.signal_summary import Run
     from apperceive.signals import Denoiser
     from apperceive.support import outputs
     from apperceive.support.progress import show_progress
@@ -139,7 +139,7 @@ def encode(
 ) -> None:
     """Write the sparse code of a signal: a row of atom amplitudes for each frame."""
     from apperceive.cli import signal_inputs as inputs
-    from apperceive.reports.summary import Run
+    from apperceive.reports.signal_summary import Run
     from apperceive.support import outputs
     from apperceive.support.progress import show_progress
     from apperceive.support.signal_files import check_array_output, write_array

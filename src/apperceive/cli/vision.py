@@ -145,7 +145,7 @@ def see(
     from apperceive.support import outputs
     from apperceive.support.progress import show_progress
     from apperceive.vision import Cortex
-    from apperceive.vision.cortex.percept import PERCEPT_SUFFIXES
+    from apperceive.vision.export import PERCEPT_SUFFIXES
     from apperceive.vision.folders import find_images
 
     place = inputs.numbers(where, "--where", "X,Y", "X,Y,SPREAD")
@@ -165,21 +165,15 @@ def see(
                 cortex = vision_cortex.with_poses(perceiver, max_tilt, mirror)
                 priors = {"prior": inputs.class_prior(prior, cortex), "where": place}
                 seen = vision_cortex.see(cortex, model, shots, report, batch, video=video, **priors)
-                text = (
-                    percept_summary.to_json(seen) if json else percept_summary.to_text(seen, report)
-                )
+                facts, text = [each.facts() for each in seen], percept_summary.to_text(seen, report)
             else:
                 inputs.refuse(
                     which, max_tilt=max_tilt, mirror=mirror, where=where, video=video or None
                 )
                 verdicts = vision_hmax.see(perceiver, shots, prior, feedback, report, batch)
-                kind = perceiver.kind
-                text = (
-                    hmax_summary.to_json(verdicts, kind)
-                    if json
-                    else hmax_summary.to_text(verdicts, kind, report)
-                )
-        typer.echo(batch.with_errors(text, label=None) if json else text)
+                facts = [each.facts(perceiver.kind) for each in verdicts]
+                text = hmax_summary.to_text(verdicts, perceiver.kind, report)
+        typer.echo(batch.to_json(facts, label=None) if json else text)
 
 
 @app.command()

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import io
 
 from apperceive.cli import vision_inputs as inputs
 from apperceive.cli.batch import Batch
 from apperceive.cli.vision_seeing import Shot
 from apperceive.reports import hmax_summary
 from apperceive.reports.hmax_summary import Verdict
-from apperceive.reports.percept_summary import counted, pictured
-from apperceive.support.atomic import atomic_write
+from apperceive.reports.percept_summary import pictured
+from apperceive.reports.text import counted
 from apperceive.support.checks import Array, check_choice
 from apperceive.vision import HMAX, BayesianHMAX, Response
+from apperceive.vision.export import save_arrays
 from apperceive.vision.hmax.classic import MOST_PIXELS_KEPT
 from apperceive.vision.images import Grey, read_image
 
@@ -162,8 +162,4 @@ def _arrays(steps: Sequence[Response]) -> dict[str, Array]:
 
 
 def _save(path: Path, classes: Array, arrays: dict[str, Any]) -> None:
-    with atomic_write(path) as file:
-        if path.suffix.lower() == ".mat":  # In a cell array, labels are not padded.
-            io.savemat(file, {"classes": classes.astype(str).astype(object)} | arrays)
-        else:
-            np.savez(file, classes=classes.astype(str), **arrays)
+    save_arrays(path, {"classes": classes.astype(str)} | arrays)

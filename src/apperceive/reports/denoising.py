@@ -7,7 +7,7 @@ import numpy as np
 from apperceive.reports.code_plots import plot_atoms, plot_code
 from apperceive.reports.page import Picture, Section, write_page
 from apperceive.reports.signal_plots import plot_close_up, plot_spectrograms, plot_whole
-from apperceive.reports.summary import Run
+from apperceive.reports.signal_summary import Run
 from apperceive.signals import Denoiser
 from apperceive.support.checks import Array
 from apperceive.support.progress import stage

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from apperceive.reports.percept_summary import NO_OBJECT, counted, dumps, wrote
+from apperceive.reports.percept_summary import NO_OBJECT
 from apperceive.reports.table import Table
+from apperceive.reports.text import counted, dumps, wrote
 from apperceive.vision import HMAX, BayesianHMAX
 from apperceive.vision.folders import Listing, as_label
 
@@ -44,6 +45,18 @@ class Verdict:
         """The best class, or None for an image of one colour."""
         return None if self.blank else ranked(self.scores)[0][0]
 
+    def facts(self, kind: str) -> dict[str, Any]:
+        """Return what JSON says about the image."""
+        return {
+            "file": self.file,
+            "label": self.label,
+            "width": self.shape[1],
+            "height": self.shape[0],
+            _KEYS[kind]: self.scores,
+            "steps": [{"label": ranked(each)[0][0], "probabilities": each} for each in self.steps],
+            "output": self.output,
+        }
+
     def cells(self) -> list[str]:
         """Return the best two classes with their scores, and the best after the last step."""
         best = [] if self.blank else ranked(self.scores)[:2]
@@ -64,24 +77,6 @@ def to_text(verdicts: Sequence[Verdict], kind: str, report: Path | None) -> str:
     """Return the table of all images, and the names of the files written."""
     lines = [line.rstrip() for line in table(verdicts, kind).to_text().splitlines()]
     return "\n".join([*lines, *wrote(*(each.output for each in verdicts), report)])
-
-
-def to_json(verdicts: Sequence[Verdict], kind: str) -> str:
-    """Return a strict JSON list with one object an image."""
-
-    def facts(each: Verdict) -> dict[str, Any]:
-        steps = [{"label": ranked(step)[0][0], "probabilities": step} for step in each.steps]
-        return {
-            "file": str(each.file),
-            "label": each.label,
-            "width": each.shape[1],
-            "height": each.shape[0],
-            _KEYS[kind]: each.scores,
-            "steps": steps,
-            "output": each.output and str(each.output),
-        }
-
-    return dumps([facts(each) for each in verdicts])
 
 
 def lesson_text(folder: Path, listing: Listing, kind: str, path: Path) -> str:

@@ -1,6 +1,5 @@
 """What `network infer` found, as text for people and as JSON for programs."""
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from apperceive.bayesnet import Beliefs, Network, Propagation
 from apperceive.reports.table import Table
+from apperceive.reports.text import counted, dumps, printable, wrote
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Answer:
         """Return the network's size, the method and the probability of the evidence in words."""
         size, log_evidence = len(self.network), self.beliefs.log_evidence
         method = "junction tree" if self.method == "exact" else "belief propagation"
-        text = f"{size:,} variable{'s' * (size != 1)}; {method}, {self.beliefs.status}"
+        text = f"{counted(size, 'variable')}; {method}, {self.beliefs.status}"
         soft = [own for own in self.beliefs.evidence.values() if not isinstance(own, str)]
         is_probability = all(max(likelihoods.values()) <= 1 for likelihoods in soft)
         if not self.beliefs.evidence or log_evidence is None or not is_probability:
@@ -61,15 +61,15 @@ class Answer:
     def to_text(self, report: Path | None) -> str:
         """Return the headline and the table."""
         table = map(str.rstrip, self.table().to_text().split("\n"))
-        lines = [f"{self.source}: {self.headline()}", self.given(), *table]
-        return "\n".join(filter(None, [*lines, f"Wrote {report}" if report else ""]))
+        lines = [f"{printable(self.source)}: {self.headline()}", self.given(), *table]
+        return "\n".join(filter(None, [*lines, *wrote(report)]))
 
     def to_json(self, report: Path | None) -> str:
         """Return one strict JSON object."""
         beliefs = self.beliefs
         facts = {
-            "input": str(self.source),
-            "report": report and str(report),
+            "input": self.source,
+            "report": report,
             "method": self.method,
             "exact": beliefs.exact,
             "converged": beliefs.converged,
@@ -78,7 +78,7 @@ class Answer:
             "log_evidence": beliefs.log_evidence,
             "beliefs": {name: beliefs[name] for name in self.names},
         }
-        return json.dumps(facts, indent=2, allow_nan=False)
+        return dumps(facts)
 
 
 def as_probability(value: float, decimals: int = 4) -> str:

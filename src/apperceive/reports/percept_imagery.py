@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from apperceive.reports.percept_summary import Sighting, dumps, wrote
+from apperceive.reports.percept_summary import Sighting
+from apperceive.reports.text import dumps, wrote
 from apperceive.support.atomic import atomic_write
 from apperceive.vision import Percept
-from apperceive.vision.cortex.percept import PERCEPT_SUFFIXES
+from apperceive.vision.export import PERCEPT_SUFFIXES
 
 SUFFIXES = (".png", *PERCEPT_SUFFIXES)
 

@@ -1,6 +1,5 @@
 """What a `vision` command did, as text for people and as JSON for programs."""
 
-import json
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -11,6 +10,7 @@ import numpy as np
 
 from apperceive.reports.percept_glimpse import Glimpse
 from apperceive.reports.table import Table
+from apperceive.reports.text import counted, dumps, wrote
 from apperceive.vision import Cortex, PerceivedObject, Percept
 from apperceive.vision.folders import as_label
 
@@ -122,26 +122,6 @@ def to_text(sightings: Sequence[Sighting], report: Path | None) -> str:
         outputs = [f"{len(outputs)} percepts, {outputs[0]} to {outputs[-1]}"]
     lines = [line.rstrip() for line in Table(header, rows).to_text().splitlines()]
     return "\n".join([*lines, *wrote(*outputs, report)])
-
-
-def to_json(sightings: Sequence[Sighting]) -> str:
-    """Return a strict JSON list with one object an image."""
-    return dumps([each.facts() for each in sightings])
-
-
-def dumps(facts: object) -> str:
-    """Return strict JSON, with NumPy's numbers as plain ones."""
-    return json.dumps(facts, indent=2, allow_nan=False, default=np.generic.item)
-
-
-def wrote(*files: Path | str | None) -> list[str]:
-    """Return a line for each file that was written."""
-    return [f"Wrote {as_label(file)}" for file in files if file]
-
-
-def counted(count: int, noun: str) -> str:
-    """Return a number with its noun, in the plural if need be."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 @dataclass(frozen=True, eq=False)

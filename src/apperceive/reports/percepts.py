@@ -11,10 +11,10 @@ from apperceive.reports.percept_glimpse import Glimpse
 from apperceive.reports.percept_summary import (
     NO_OBJECT,
     Sighting,
-    counted,
     joined,
     pictured,
 )
+from apperceive.reports.text import counted
 from apperceive.support.progress import stage
 from apperceive.vision import Percept
 

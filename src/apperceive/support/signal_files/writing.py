@@ -87,7 +87,7 @@ def check_array_output(path: AnyPath, *inputs: AnyPath) -> None:
 
 
 def write_array(path: AnyPath, array: ArrayLike, name: str, **extras: ArrayLike | None) -> None:
-    """Write a sparse code.
+    """Write a code, or another array of numbers. A sparse one is compressed.
 
     Parameters
     ----------
@@ -117,7 +117,8 @@ def write_array(path: AnyPath, array: ArrayLike, name: str, **extras: ArrayLike 
             write_text(file, columns, restyle(_plain_style(columns), suffix, None))
         else:
             given = {key: value for key, value in extras.items() if value is not None}
-            _write_variables(file, {name: code, **given}, suffix, compress=True)
+            is_sparse = bool(np.count_nonzero(code) < code.size / 2)
+            _write_variables(file, {name: code, **given}, suffix, compress=is_sparse)
 
 
 @contextmanager

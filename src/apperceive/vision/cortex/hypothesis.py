@@ -65,6 +65,10 @@ class Hypothesis:
         left = self.level.edges.length[self.elements]
         return bool(np.count_nonzero(left) < (1 - _SPENT) * len(left))
 
+    def needs(self, other: "Hypothesis") -> bool:
+        """Return whether another on the same level would take too many of its elements."""
+        return self.level is other.level and np.isin(self.elements, other.elements).mean() > _SPENT
+
     @property
     def matched(self) -> Floats:
         """Each token's probability of having given rise to an edge element."""

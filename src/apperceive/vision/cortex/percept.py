@@ -4,19 +4,15 @@ import os
 from collections.abc import Hashable
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy import io
 
-from apperceive.support.atomic import atomic_write
 from apperceive.support.checks import Floats
 from apperceive.vision.cortex.drawing import Strokes, draw
 from apperceive.vision.cortex.edges import Values
-
-PERCEPT_SUFFIXES = (".npz", ".mat")
+from apperceive.vision.export import save_arrays
 
 
 @dataclass(frozen=True)
@@ -122,16 +118,12 @@ class Percept:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the percept as named arrays, to a .npz or a .mat file."""
-        suffix = Path(path).suffix.lower()
-        if suffix not in PERCEPT_SUFFIXES:
-            raise ValueError(f"Cannot write {path}: a percept is saved as .npz or .mat.")
-        text = object if suffix == ".mat" else str  # A cell array, in which labels are not padded.
         objects = self.objects
         arrays: dict[str, Any] = {
-            "classes": np.array([str(label) for label in self.probabilities], text),
+            "classes": np.array([str(label) for label in self.probabilities], str),
             "probabilities": np.array(list(self.probabilities.values())),
             "no_object": self.no_object,
-            "object_labels": np.array([str(each.label) for each in objects], text),
+            "object_labels": np.array([str(each.label) for each in objects], str),
             "object_probabilities": np.array([each.probability for each in objects]),
             "object_evidence": np.array([each.evidence for each in objects]),
             "object_poses": np.array([astuple(each.pose) for each in objects]).reshape(-1, 5),
@@ -139,8 +131,4 @@ class Percept:
             **{name: getattr(self, name) for name in ("seen", "inferred", "edges", "contours")},
             **{f"layer_{name}": belief for name, belief in self.layers.items()},
         }
-        with atomic_write(path) as file:
-            if suffix == ".mat":
-                io.savemat(file, arrays, do_compression=True, oned_as="column")
-            else:
-                np.savez_compressed(file, **arrays)
+        save_arrays(path, arrays)

@@ -66,12 +66,17 @@ class Scene:
         least = _LIKELY if pool[ranked[0]] > _ENOUGH else 0  # Else every kind has been tried.
         near = np.zeros(len(ranked), bool)
         for number, best in enumerate(ranked):
-            if best not in pool or (number and pool[best] < (_DECISIVE if near[number] else least)):
+            if best not in pool or (
+                near.any() and pool[best] < (_DECISIVE if near[number] else least)
+            ):
+                continue
+            apart = abs(t - t[number]) / (abs(a) + abs(a[number]))
+            around = [ranked[i] for i in np.flatnonzero(apart < 1) if ranked[i] in pool]
+            if 0 < pool[best] < _DECISIVE and _in_parts(best, around, pool) > pool[best]:
+                del pool[best]
                 continue
             self.claim(best)
-            apart = abs(t - t[number]) / (abs(a) + abs(a[number]))
             near |= apart < 0.8
-            around = [ranked[i] for i in np.flatnonzero(apart < 1) if ranked[i] in pool]
             yield self._reading({h: pool.pop(h) for h in around if h is best or h.is_spent})
 
     def hypotheses(self, enough: float = _ENOUGH) -> dict[Hypothesis, float]:
@@ -129,3 +134,12 @@ class Scene:
         likely = likely[classes[likely] >= 1e-3 * classes.max()]
         best = [np.argmax(np.where(labels == label, scores, -np.inf)) for label in likely]
         return Reading(classes, {int(labels[i]): list(rivals)[i] for i in best})
+
+
+def _in_parts(whole: Hypothesis, ranked: list[Hypothesis], pool: dict[Hypothesis, float]) -> float:
+    """Return the log odds that a hypothesis's edges belong to two or more other objects."""
+    parts: list[Hypothesis] = []
+    for each in ranked:
+        if pool[each] > 0 and each is not whole and each.needs(whole):
+            parts += [] if any(each.needs(part) for part in parts) else [each]
+    return sum(pool[part] for part in parts) if len(parts) > 1 else -np.inf

@@ -1,6 +1,5 @@
 """What a `signal` command did, as text for people and as JSON for programs."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from apperceive.reports.table import Table
+from apperceive.reports.text import counted, dumps, printable, wrote
 from apperceive.signals import Denoiser
 from apperceive.signals.standard import Conditions
 from apperceive.support.checks import Array
@@ -69,7 +69,7 @@ class Run:
         samples, rate, n = self.signal.samples, self.signal.sample_rate, len(self.denoisers)
         kind = "complex" if np.iscomplexobj(samples) else "real"
         timing = f"at {rate:,.10g} Hz" if rate else "at an unknown rate"
-        return f"{len(samples):,} {kind} samples {timing}, in {n} channel{'s' * (n > 1)}"
+        return f"{len(samples):,} {kind} samples {timing}, in {counted(n, 'channel')}"
 
     def table(self) -> Table:
         """Return a row for each of the first channels."""
@@ -88,19 +88,19 @@ class Run:
 
     def to_text(self, files: Mapping[str, Path | None]) -> str:
         """Return a few lines, given the "input", "output" and "report" files."""
-        wrote = " and ".join(str(files[role]) for role in ("output", "report") if files[role])
-        return f"{files['input']}: {self.headline()}\n{self.table().to_text()}\nWrote {wrote}"
+        lines = [f"{printable(files['input'])}: {self.headline()}", self.table().to_text()]
+        return "\n".join([*lines, *wrote(files["output"], files["report"])])
 
     def to_json(self, files: Mapping[str, Path | None]) -> str:
         """Return one strict JSON object, with every channel."""
         facts = {
-            **{role: path and str(path) for role, path in files.items()},
+            **files,
             "n_samples": len(self.signal.samples),
             "sample_rate": self.signal.sample_rate,
             "complex": np.iscomplexobj(self.signal.samples),
             "channels": self.channels(),
         }
-        return json.dumps(facts, indent=2, allow_nan=False)
+        return dumps(facts)
 
 
 def _span(lowest: float, highest: float) -> str:
