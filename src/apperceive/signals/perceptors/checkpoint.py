@@ -7,7 +7,6 @@ from typing import Any
 
 import joblib
 
-from apperceive import __version__
 from apperceive.support.model_file import read_model, write_model
 
 KIND = "training-checkpoint"
@@ -21,7 +20,7 @@ class Checkpoint:
         self.state: dict[str, Any] = {}
         if self.path is None:
             return
-        self.run = joblib.hash((__version__, identity))
+        self.run = joblib.hash(identity)
         if self.path.exists():
             kind, stored = read_model(self.path)
             if kind != KIND:
@@ -29,9 +28,7 @@ class Checkpoint:
             if stored.get("run") == self.run:
                 self.state = stored["state"]
             else:
-                message = (
-                    f"{path} is from other data, settings or version, so training starts afresh."
-                )
+                message = f"{path} is from other data or settings, so training starts afresh."
                 warnings.warn(message, stacklevel=3)
 
     def save(self, **state: Any) -> None:
