@@ -98,7 +98,7 @@ def test_a_full_disk_is_named_and_leaves_the_old_files(command, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     for output in outputs(command):
-        Path(output).write_text("old")
+        shutil.copy("cortex.npz", output)
     before = contents()
     monkeypatch.setattr(os, "fsync", fail)
     status, out, err = run(*command.split())
@@ -176,3 +176,11 @@ def test_radar_tracks_do_not_depend_on_units(scale, precision):
     )
     for key in ("bin", "doppler_hz", "score"):
         assert scaled[key] == pytest.approx(plain[key], rel=1e-2, abs=1e-2)
+
+
+@pytest.mark.parametrize("command", ["signal learn in.npy", "vision learn shapes"])
+def test_a_model_does_not_replace_a_recording(command):
+    before = contents()
+    status, _, err = run(*command.split(), "sea/scene.npz")
+    assert (status, contents()) == (2, before)
+    assert "is not a model, and would be lost" in err

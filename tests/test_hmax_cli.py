@@ -96,7 +96,7 @@ def test_the_top_layer_is_clamped_to_a_label(run):
 
 def test_the_features_of_an_hmax_are_written_for_matlab(run):
     run("see moved.png --model h.npz --out o.mat")
-    assert_allclose(loadmat("o.mat")["C2"], load("h.npz").transform(["moved.png"]))
+    assert_allclose(loadmat("o.mat")["C2"].T, load("h.npz").transform(["moved.png"]))
 
 
 def test_the_report_has_a_slider_and_needs_no_other_file(run):

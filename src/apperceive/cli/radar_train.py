@@ -69,8 +69,7 @@ def train(
     net = kind("filter" if attends else "none", random_state=seed, n_jobs=jobs)
     read = radar_files.Reader(prf, carrier, polarization, variable, iq, decimal, member, columns)
     paths = radar_files.find_recordings(paths, truth, outputs=[out])
-    _spare_other_files(out)
-    outputs.check_output(out, outputs.MODEL_SUFFIXES, *paths, truth)
+    outputs.check_model_output(out, *paths, truth)
     rows = radar_files.gather_truth(paths, truth)
     with show_progress():
         recordings = [
@@ -100,19 +99,6 @@ def train(
         "clutter."
     )
     typer.echo(dumps(facts) if json else text)
-
-
-def _spare_other_files(out: Path) -> None:
-    """Refuse to replace what is not a model, since recordings are .npz files too."""
-    from apperceive.support.model_file import read_model
-
-    if out.is_file() and out.stat().st_size:
-        try:
-            read_model(out)
-        except ValueError:
-            raise ValueError(
-                f"{out} is not a model, and would be lost. Name another file."
-            ) from None
 
 
 def open_detector(path: Path, jobs: int | None) -> "TrainedDetector":

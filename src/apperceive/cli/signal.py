@@ -111,7 +111,7 @@ def learn(
         random_state=seed,
         n_jobs=jobs,
     )
-    outputs.check_output(model, outputs.MODEL_SUFFIXES, source)
+    outputs.check_model_output(model, source)
     outputs.check_output(report, outputs.PAGE_SUFFIXES, source, model)
     with show_progress():
         signal = inputs.open_signal(source, variable, columns, iq, decimal, rate)

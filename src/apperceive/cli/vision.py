@@ -68,7 +68,7 @@ def learn(
     from apperceive.vision.folders import find_classes
 
     listing = find_classes(folder)
-    outputs.check_outputs([model], outputs.MODEL_SUFFIXES, listing.paths)
+    outputs.check_model_output(model, *listing.paths)
     inputs.name_skipped(listing)
     tables = {"architecture": architecture, "variant": variant, "frame": frame}
     if check_choice(kind, "--kind", (Cortex.kind, *hmax_summary.NAMES)) != Cortex.kind:

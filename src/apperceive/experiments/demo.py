@@ -15,6 +15,7 @@ from apperceive.reports.denoising import denoising_pictures
 from apperceive.reports.page import Picture, Section, write_page
 from apperceive.reports.table import Table
 from apperceive.signals import Cognit, Denoiser
+from apperceive.support.atomic import check_writable
 from apperceive.support.outputs import make_folder
 from apperceive.support.progress import stage
 from apperceive.support.tasks import Runner, Task
@@ -102,19 +103,19 @@ SECTIONS: list[Callable[[], Section]] = [
     radar_section,
     vision_section,
 ]
-_SLOWEST_FIRST = [SECTIONS[k] for k in (0, 4, 1, 3, 2)]
+_SLOWEST_FIRST = [heartbeat_section, vision_section, doppler_section, radar_section]
 
 
 def write_demo(folder: str | os.PathLike[str]) -> Path:
     """Write the page as index.html in `folder`, which is made if need be, and return its path."""
     make_folder(folder)
+    check_writable(page := Path(folder, "index.html"))
     # On first use each part compiles, which only processes can do side by side.
-    tasks = {make: Task(make.__name__, make) for make in _SLOWEST_FIRST}
+    tasks = {make: Task(make.__name__, make) for make in [*_SLOWEST_FIRST, *SECTIONS]}
     with Runner() as runner:
         made = dict(zip(tasks, runner.run([*tasks.values()], "Running the demo"), strict=True))
     if runner.failures:
         raise ValueError(f"The demo failed. {runner.failures[0].message}")
-    page = Path(folder, "index.html")
     with stage("Drawing the page", 1):
         write_page(page, "apperceive", _LEAD, [made[make] for make in SECTIONS])
     return page

@@ -186,7 +186,7 @@ def long_errors(
 def noise_errors(
     trial: Trial, perceptors: Mapping[str, Perceptor], snrs_db: Sequence[float], seed: int = 0
 ) -> dict[str, Floats]:
-    """Return Figures 6.7 and 6.8: the errors after 113 pulses, in noise that training never met."""
+    """Return Figures 6.7 and 6.8: the errors after 113 pulses, in added white noise."""
     noisy = [trial.scenes(SHORT, seed=seed).noisier(snr, seed) for snr in snrs_db]
     errors = {}
     for name, perceptor in perceptors.items():

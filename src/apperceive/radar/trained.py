@@ -96,10 +96,13 @@ class TrainedDetector(Detector):
         if live.shape[1] < _LEAST_BINS:
             self._check_sea(recording, (scores.scores > learnt).mean(axis=0), pfa)
             return learnt
-        quiet = np.argsort(live.mean(axis=0))[: live.shape[1] // 2]
-        clutter = live[:, quiet][~passages(live)[:, quiet]]
-        seconds = len(clutter) / len(live) * recording.n_pulses / self.prf
-        return max(learnt, self._bound(clutter, seconds, pfa)) if len(clutter) else learnt
+        means, half = live.mean(axis=0), live.shape[1] // 2
+        quiet = np.argsort(means)[:half]
+        # The louder half's clutter would lie as far above the middle as these bins lie below it.
+        mirrored = live[:, quiet] + 2 * (means[quiet[-1]] - means[quiet])
+        clutter = np.stack([live[:, quiet], mirrored])[:, ~passages(live)[:, quiet]]
+        seconds = clutter.shape[1] / len(live) * recording.n_pulses / self.prf
+        return max(learnt, self._bound(clutter.ravel(), seconds, pfa)) if seconds else learnt
 
     def check(self, recording: Recording) -> None:
         """Refuse a recording on which Doppler means something else than it did in training."""

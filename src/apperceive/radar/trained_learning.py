@@ -99,7 +99,8 @@ def _pieces(parts: Sequence[_Labelled], prf: float) -> tuple[Array, Array, Array
     if min(seconds) < least:
         raise ValueError(
             f"Training needs at least {least:.1f} s of targets and of clutter, counting each bin; "
-            f"the truth marks {seconds[0]:.1f} s and {seconds[1]:.1f} s. Give more recordings."
+            f"the truth marks {seconds[0]:.1f} s and {seconds[1]:.1f} s. The bins beside a target "
+            "count as neither. Give more bins or more recordings."
         )
     shortest = min(len(each) for each in labels)
     length = min(int(prf * min(_LONGEST_PIECE, min(seconds) / _LEAST_PIECES)), shortest)

@@ -133,8 +133,8 @@ class Maps:
         """Return the figure."""
         n_columns = max(map(len, self.rows.values()))
         height = 2.7 if self.axes else min(8.6 / n_columns, 2.3) + 0.3
-        layout = "constrained" if self.axes else "compressed"
-        figure = Figure((10, height * len(self.rows)), layout=layout)
+        size = 10, height * len(self.rows)
+        figure = Figure(size, layout="constrained" if self.axes else "compressed")
         grid = figure.subplots(len(self.rows), n_columns, squeeze=False)
         for row, (label, maps) in zip(grid, self.rows.items(), strict=True):
             values = np.concatenate([each.ravel() for each in maps.values()])

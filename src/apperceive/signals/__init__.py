@@ -31,7 +31,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # The perceptors import scikit-learn's classifiers, which denoising need not wait for.
+    # Denoising need not wait for the perceptors' modules.
     if name in __all__:
         return getattr(importlib.import_module("apperceive.signals.perceptors"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

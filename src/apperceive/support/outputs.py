@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 
 from apperceive.support.atomic import AnyPath, WriteError, check_writable
+from apperceive.support.model_file import read_model
 
-MODEL_SUFFIXES = (".npz",)
 PAGE_SUFFIXES = (".html", ".htm")
 
 
@@ -27,6 +27,18 @@ def check_outputs(
             raise WriteError(path, f"it is {fault}. Choose another name for the output")
         if Path(path).suffix.lower() not in suffixes:
             raise WriteError(path, f"expected a name that ends in one of {', '.join(suffixes)}")
+
+
+def check_model_output(path: Path, *others: AnyPath | None) -> None:
+    """Refuse also to replace what is not a model, since recordings are .npz files too."""
+    check_output(path, (".npz",), *others)
+    if path.exists() and path.stat().st_size:
+        try:
+            read_model(path)
+        except ValueError:
+            raise WriteError(
+                path, "it is not a model, and would be lost. Name another file"
+            ) from None
 
 
 def make_folder(path: AnyPath) -> None:
