@@ -51,6 +51,7 @@ SAME = {
     "one table": "".join(LINES[:18]) + "table .9 .9 1 .05 .6 .9  .1 .1 0 .95 .4 .1; }",
     "comments": '// a "garden {\n' + BIF.replace(";", "; // so }").replace("(", "/* a\n; */ ("),
     "properties": BIF.replace("{\n", '{ property "a; {b}";\n property url = http://a.b/(c);\n'),
+    "upper-case properties": BIF.replace("{\n", '{ PROPERTY "a; {b}";\n Property at = (1, 2);\n'),
     "windows": "\ufeff" + BIF.replace("\n", "\r\n"),
     "old Mac": ("// a garden\n" + BIF).replace("\n", "\r"),
     "upper case": re.sub("network|variable|type|probability|table", lambda m: m[0].upper(), BIF),
@@ -99,6 +100,12 @@ def test_states_with_brackets_need_no_quotes(read, text):
     assert_array_equal(network.table("wet"), WET)
 
 
+def test_a_name_may_be_property_in_any_case(read):
+    network = read(BIF.replace("rain", "Property").replace("yes", "PROPERTY"))
+    assert network["Property"].states == ("PROPERTY", "no")
+    assert_array_equal(network.table("wet"), WET)
+
+
 def test_names_with_spaces_need_no_quotes(read):
     network = read(BIF.replace("rain", "heavy rain").replace("yes", "oh yes"))
     assert network.infer({"heavy rain": "oh yes"})["wet"]["oh yes"] == pytest.approx(0.925)
@@ -113,6 +120,8 @@ def test_names_with_spaces_need_no_quotes(read):
         ("0.6, 0.4", "0.6, nan", "line 23: .*finite and not negative; got nan"),
         ("0.6, 0.4", "0.6, 40%", "line 23: Expected a probability.*got '40%'"),
         ("0.2, 0.8;", "0.2, 0.8; default 0.5, x;", "line 13: .*got 'x'"),
+        ("0.2, 0.8;", "0.2, 0.8; default nan, -1;", "line 13: .*default .*got nan"),
+        ("0.6, 0.4;", "0.6, 0.4; default 2, -1;", "line 23: .*default .*got -1"),
         ("0.6, 0.4", "1.4, -0.4", "line 23: .*got -0.4"),
         ("0.6, 0.4;", "0.6, 0.4", "line 23: Expected .*;"),
         ("(no, <5)", "(no, <6)", "line 22: 'hose' has no state '<6'"),

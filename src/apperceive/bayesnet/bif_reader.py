@@ -26,7 +26,7 @@ from apperceive.bayesnet.bif_syntax import (
 )
 from apperceive.bayesnet.errors import DefinitionError, unknown_variable
 from apperceive.bayesnet.network import Network
-from apperceive.bayesnet.rows import Parents, States, condition, row_of
+from apperceive.bayesnet.rows import Parents, States, as_weights, condition, row_of
 from apperceive.bayesnet.variables import Variable, checked_states
 from apperceive.support.checks import Floats
 
@@ -190,6 +190,11 @@ def _table(
             hint = " The decimal mark must be a point." * bool(_DECIMAL_COMMA.search(text))
             message = f"Expected {expected} probabilities; got {len(words)}.{hint}"
             raise BifError(message, row.start())
+        if source == default:  # If no row needs it, the network never sees it.
+            try:
+                as_weights(numbers[start:], f"The default probabilities of {name!r}", name)
+            except ValueError as error:
+                raise BifError(str(error), row.start()) from None
     if whole:  # In a `table`, the variable's own state changes slowest.
         return np.array(numbers[whole]).reshape(n_states, -1).T, sources
     if -1 in sources:

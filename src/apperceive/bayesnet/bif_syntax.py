@@ -21,7 +21,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 _IGNORED = re.compile(
     rf"{_QUOTED}|//[^\n]*|/\*.*?(?:\*/|\Z)"
-    rf'|(?:^|(?<=[{{;]))[ \t]*+property\b(?!\s*[,)|}}])(?:[^";{{}}]++|"[^"]*")*+;',
+    rf'|(?:^|(?<=[{{;]))[ \t]*+(?i:property)\b(?!\s*[,)|}}])(?:[^";{{}}]++|"[^"]*")*+;',
     re.DOTALL | re.MULTILINE,
 )
 _HEADING = _pattern(
@@ -69,7 +69,7 @@ class Statements:
 
 def spelt(name: str) -> str:
     """Return a name as a file has it, in quotes if it needs them."""
-    is_plain = (name.isidentifier() or _PLAIN.fullmatch(name)) and name != "property"
+    is_plain = (name.isidentifier() or _PLAIN.fullmatch(name)) and name.lower() != "property"
     return name if is_plain else f'"{name}"'
 
 
@@ -102,7 +102,8 @@ def counted_names(text: str, count: int) -> list[str]:
 
 def without_comments(text: str) -> str:
     """Remove comments and properties, keeping every line in its place."""
-    if "property" not in text and ("/" not in text or ("//" not in text and "/*" not in text)):
+    has_comments = "/" in text and ("//" in text or "/*" in text)
+    if not has_comments and "property" not in text.lower():
         return text
     return _IGNORED.sub(lambda m: m[0] if m[0][0] == '"' else " " + "\n" * m[0].count("\n"), text)
 
