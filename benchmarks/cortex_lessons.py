@@ -13,8 +13,9 @@ SHARES = {
     "occluded": 18,
     "cluttered": 15,
     "crowded": 6,
-    "overlapping": 16,
+    "overlapping": 20,
     "drawing": 4,
+    "nested": 6,
     "member": 20,
     "members": 3,
     "stretched": 4,
@@ -54,11 +55,17 @@ def lesson(kind, library, others, strangers, rng, tilt):
     elif kind == "pattern":
         trial = Trial(pattern(rng), [])
     elif kind == "overlapping":
-        trial = trials.overlapping(library, labels, rng, tilt)
+        if rng.random() < 0.25:
+            labels = rng.choice(trials.GEOMETRIC, 2, replace=False).tolist()
+            tilt = rng.choice([0, tilt])
+        grey = rng.choice([0, 0, rng.uniform(0.2, 0.65)])
+        trial = trials.overlapping(library, labels, rng, tilt, grey)
     elif kind == "drawing":
         trial = trials.posed(library, labels[0], rng, max(size, 55), **anywhere)
         trial = trial._replace(image=stimuli.line_drawing(trial.image, log_uniform(rng, 1, 14)))
         trial = trials.occluded(trial, rng, rng.choice([0, 0.3]))
+    elif kind == "nested":
+        trial = nested(library, labels[0], rng)
     elif kind == "member":
         trial = trials.posed(others, labels[0], rng, rng.choice([90, size]), **anywhere, same=False)
         if rng.random() < 0.15:
@@ -108,6 +115,25 @@ def side_by_side(others, rng, tilt):
         for label, place, size, _ in truths
     ]
     return Trial(stimuli.overlay(*images), truths)
+
+
+def nested(library, label, rng):
+    """A plain shape, filled or as an outline with sharp corners, and mostly a figure inside it."""
+    plain = rng.choice(trials.GEOMETRIC)
+    outer = trials.posed(
+        library, plain, rng, rng.uniform(90, 150), rng.choice([0, 20]), shift=False
+    )
+    depth, width = ndimage.distance_transform_edt(outer.image < 0.5), log_uniform(rng, 2, 18)
+    outline = np.maximum(outer.image, (depth - width).clip(0, 1))
+    size = rng.uniform(0.9, 1.5) * (depth.max() - width)
+    if size < 36 or rng.random() < 0.15:
+        return outer._replace(image=outline)
+    label = rng.choice([label, plain])
+    centre = ndimage.center_of_mass(depth)[::-1] + rng.uniform(-3, 3, 2) * rng.integers(2)
+    ink = 1 - stimuli.place(library[label], size, centre=tuple(centre))
+    around = outline if rng.random() < 0.4 else np.maximum(outer.image, rng.uniform(0, 0.6))
+    grey = 0 if around[80, 80] > 0.45 else rng.uniform(0.7, 1)
+    return Trial((1 - ink) * around + ink * grey, [*outer.truths, Truth(label, centre, size)])
 
 
 def stretched(library, label, rng, size, strangers):

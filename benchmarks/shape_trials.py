@@ -88,8 +88,11 @@ def cluttered(trial, rng, count=40):
     return trial._replace(image=stimuli.clutter(trial.image, count, random_state=rng))
 
 
-def overlapping(library, labels, rng, tilt=30):
-    """Two figures of 72 to 108 px whose centres are 30 to 50 px apart, merged into one patch."""
+def overlapping(library, labels, rng, tilt=30, grey=0):
+    """Two figures of 72 to 108 px whose centres are 30 to 50 px apart, merged into one patch.
+
+    The second can be a lighter `grey`, and then lies behind the first.
+    """
     half = rng.uniform(15, 25) * np.exp(2j * np.pi * rng.random())
     truths = [
         Truth(label, (79.5 + offset.real, 79.5 + offset.imag), rng.uniform(72, 108))
@@ -99,7 +102,7 @@ def overlapping(library, labels, rng, tilt=30):
         stimuli.place(library[label], size, centre=centre, angle=rng.uniform(-tilt, tilt))
         for label, centre, size, _ in truths
     ]
-    return Trial(stimuli.overlay(*images), truths)
+    return Trial(stimuli.overlay(images[0], grey + (1 - grey) * images[1]), truths)
 
 
 def kanizsa(figure, rng, supports=(0.5, 0.7), sizes=(72, 92), tilt=20, **options):

@@ -130,8 +130,12 @@ def networks(n, folder):
         {
             "Network.infer, built anew": lambda: dict(bayesnet.Network(nodes).infer(evidence)),
             "Network.propagate": lambda: dict(network.propagate(evidence)),
-            "Network.sample, 1,000": partial(network.sample, 1000),
         },
+    )
+    yield (
+        "pyAgrum's sampler",
+        lambda: gum.BNDatabaseGenerator(peer).drawSamples(1000),
+        {"Network.sample, 1,000": partial(network.sample, 1000)},
     )
 
 

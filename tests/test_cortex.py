@@ -230,7 +230,7 @@ DOG = stimuli.shape("dog")
         (lambda c: c.perceive(DOG, where=(500, 3)), "lie in the image"),
         (lambda c: c.imagine("dog", size=1e7), "100 times the frame"),
         (lambda c: c.imagine("dog", example=1), "below 1"),
-        (lambda c: c.imagine("dog").save("dog.txt"), r"\.npz or \.mat"),
+        (lambda c: c.imagine("dog").save("dog.txt"), r"\.npz, \.mat"),
     ],
 )
 def test_bad_input_is_refused_by_name(cortex, call, message):
@@ -251,7 +251,8 @@ def test_other_members_of_mpeg7_classes_are_named(recordings):
         for path in (recordings / "mpeg7").glob(f"{name}-*.png")
     }
     model = Cortex(max_tilt=180, mirror=True).fit([files[name, 5] for name in names], names)
-    assert model.score([files[name, 9] for name in names], names) >= 0.9
+    others = [files[name, number] for number in (6, 9, 15, 18) for name in names]
+    assert model.score(others, 4 * names) >= 0.85
 
 
 @pytest.mark.parametrize("name", ["disc", "square", "triangle", "heart", "plane"])
@@ -286,3 +287,25 @@ def test_a_figure_that_peeps_from_behind_another_is_found(cortex, name):
 def test_two_discs_outweigh_a_bicycle_whose_wheels_they_match(cortex):
     figure = stimuli.kanizsa("triangle", 0.52, size=70)
     assert labels(cortex.perceive(figure)) == ["triangle", "disc", "disc", "disc"]
+
+
+@pytest.mark.parametrize("width", [4, 8, 14, 20])
+def test_an_outline_with_sharp_corners_is_one_figure(cortex, width):
+    filled = stimuli.shape("triangle", 140, frame=200)
+    inside = ndimage.distance_transform_edt(filled < 0.5) > width
+    assert labels(cortex.perceive(np.maximum(filled, inside))) == ["triangle"]
+
+
+@pytest.mark.parametrize("inner", [60, 80, 100])
+def test_a_disc_within_a_ring_or_a_surround_is_a_second_one(cortex, inner):
+    outer, centre = (stimuli.shape("disc", size, frame=200) for size in (140, inner))
+    for image in (stimuli.line_drawing(outer) * centre, outer + 0.5 * (1 - centre)):
+        sizes = sorted(each.pose.size for each in cortex.perceive(image).objects)
+        assert_allclose(sizes, (inner, 140), atol=3)
+
+
+@pytest.mark.parametrize("levels", [31, 120])
+def test_the_steps_of_grey_in_a_vignette_are_no_object(cortex, levels):
+    radius = np.hypot(*np.indices((300, 300)) - 150)
+    image = stimuli.shape("star", 150, frame=300) * (1 - 0.35 * radius**2 / 45000)
+    assert labels(cortex.perceive(np.rint(levels * image))) == ["star"]

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from apperceive.vision import stimuli
 from apperceive.vision.cortex import chain, elastic, outlines, scan
 from apperceive.vision.cortex.edges import find_edges
-from apperceive.vision.cortex.strokes import stroke_middles
+from apperceive.vision.cortex.strokes import find_stroke, middles
 from apperceive.vision.figure import crop
 
 
@@ -94,14 +94,15 @@ def test_edges_of_a_disc_lie_on_its_circle():
     assert abs(abs(radial) - 50).max() < 0.25
     assert abs(edges.normal - radial / abs(radial)).max() < 0.1
     assert edges.length.sum() == pytest.approx(100 * np.pi, rel=0.02)
-    assert stroke_middles(edges) is None
+    assert find_stroke(edges) is None
 
 
 @pytest.mark.parametrize("width", [1, 2, 4])
 def test_a_drawn_circle_gives_the_edges_of_a_filled_one(width):
-    middles, _ = stroke_middles(find_edges(stimuli.line_drawing(stimuli.shape("disc", 100), width)))
-    assert abs(abs(middles.at - (79.5 + 79.5j)) - 50).max() < 0.4
-    assert middles.length.sum() == pytest.approx(100 * np.pi, rel=0.15)
+    edges = find_edges(stimuli.line_drawing(stimuli.shape("disc", 100), width))
+    found = middles(edges, find_stroke(edges))
+    assert abs(abs(found.at - (79.5 + 79.5j)) - 50).max() < 0.4
+    assert found.length.sum() == pytest.approx(100 * np.pi, rel=0.15)
 
 
 def test_the_scan_adds_up_each_probes_reward(rng):

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy.spatial import KDTree
 
-from apperceive.support.checks import Indices
 from apperceive.vision.cortex.edges import COVERED, MARGIN, Points, frame_of, free_within, pixels_of
 from apperceive.vision.cortex.pyramid import Level
 
@@ -33,11 +32,6 @@ class Claims:
             ids = free_within(level.edges, level.from_image(at), reach / level.zoom)
             places = level.to_image(level.edges.at[ids])[:, None].view(np.float32)
             level.edges.length[ids[tree.query(places, distance_upper_bound=reach)[0] < np.inf]] = 0
-
-    def take_elements(self, own: Level, elements: Indices, slack: float) -> None:
-        """Do as `take` at the places of some elements."""
-        if len(elements):
-            self.take(own, own.to_image(own.edges.at[elements]), slack)
 
     def cover(self, outline: Points, *, take: bool) -> None:
         """Mark an outline's inside as a new object's and, with `take`, explain away all in it."""

@@ -23,9 +23,13 @@ Grid: TypeAlias = NDArray[np.int32]
 MARGIN = 3  # Pixels around each grid, so that a window on a pixel of the frame stays inside.
 COVERED = -2  # Marks a pixel with no element near it, inside an object that has been found.
 
-# The weakest edge is a share of the strongest in the image. That share depends on the texture.
+# The weakest edge, as a share of the image's strongest: on plain paper, and at most in texture or
+# shading, whose steps of grey are no contours.
 _FAINTEST, _IN_TEXTURE = 0.015, 0.08
-_ABOVE_TEXTURE, _ABOVE_NOISE = 8.0, 3.0  # In median gradients; in deviations of the noise's.
+_ABOVE_TEXTURE, _ABOVE_NOISE = (
+    4.0,
+    3.0,
+)  # In deviations of the grey levels, and of noise's response.
 _MASKED, _RINGING = 0.3, 10  # It is also a share of any within 3 px, and _IN_TEXTURE within these.
 _SHADING = 0.95  # A gradient that stays above this share of its peak for 3 px is no edge.
 
@@ -57,8 +61,8 @@ def find_edges(image: Grey, noise: float = 0.0) -> Edges:
         for axis in (1, 0)
     )
     strength = np.pad(np.sqrt(dx * dx + dy * dy), MARGIN, mode="edge")
-    strongest, sample = float(strength.max()), strength[::4, ::4].ravel()
-    texture = _ABOVE_TEXTURE * float(np.partition(sample, len(sample) // 2)[len(sample) // 2])
+    strongest, greys = float(strength.max()), np.sort(image[::3, ::3], axis=None)
+    texture = _ABOVE_TEXTURE * float(np.sort(abs(greys - greys[len(greys) // 2]))[len(greys) // 2])
     floor = min(max(texture, _FAINTEST * strongest), _IN_TEXTURE * strongest)
     floor = max(floor, _ABOVE_NOISE * noise / 2, 1e-4)
     at, normal = np.empty((2, np.count_nonzero(strength > floor)), np.complex64)

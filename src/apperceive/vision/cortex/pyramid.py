@@ -6,14 +6,13 @@ import numpy as np
 
 from apperceive.support.checks import Floats
 from apperceive.vision.cortex.edges import Edges, Points, find_edges
-from apperceive.vision.cortex.strokes import stroke_middles
+from apperceive.vision.cortex.strokes import BOLDEST, find_stroke, middles
 from apperceive.vision.images import Grey, resize
 
 SMALLEST = 33  # The least size of an object, in pixels of the image.
 SIZES = 38 * 2 ** (np.arange(-6, 9) / 4)  # Those searched, in pixels of a level.
 
 _QUIET = 0.33  # The most noise, relative to the contrast, that a level may keep.
-_BOLDEST = 6  # The least size of a figure, in strokes that were too wide for the finer levels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +47,12 @@ def build_pyramid(image: Grey) -> list[Level]:
             return levels
         edges, was_drawing = find_edges(reduced, noise / zoom), not levels or levels[-1].stroke
         levels.append(Level(edges, reduced, zoom, sizes[sizes * zoom > smallest], noise / zoom))
-        if strokes := stroke_middles(edges):
-            middles, width = strokes
-            least = smallest / zoom if was_drawing else max(_BOLDEST * width, SMALLEST)
-            levels.append(Level(middles, reduced, zoom, sizes[sizes > least], noise / zoom, width))
+        if stroke := find_stroke(edges):
+            least = smallest / zoom
+            if not was_drawing and stroke.is_ink(edges, reduced):  # Too bold for the finer levels.
+                least = max(stroke.width / BOLDEST, SMALLEST)
+            lines, sizes = middles(edges, stroke), sizes[sizes > least]
+            levels.append(Level(lines, reduced, zoom, sizes, noise / zoom, stroke.width))
         if min(image.shape) < 8 * zoom:
             return levels
         zoom, smallest = 2 * zoom, 1.01 * SIZES[-1] * zoom

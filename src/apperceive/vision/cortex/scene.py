@@ -97,9 +97,13 @@ class Scene:
     def claim(self, found: Hypothesis) -> None:
         """Explain away a hypothesis's edges, and drop the expectations that it meets."""
         level, (a, t) = found.level, found.pose
-        self._claims.take_elements(level, found.elements, 1.2 if found.kind == Kind.COPY else 2.2)
-        across = far_side(level.edges, found.elements, abs(a) / level.zoom)
-        self._claims.take_elements(level, across, 2.2)
+        level.edges.length[found.elements] = 0
+        across = far_side(level.edges, level.image, found.elements, abs(a) / level.zoom)
+        places = [level.edges.at[found.elements], level.edges.at[across]]
+        if level.stroke:  # A stroke has no middle at its corners.
+            places.append(found.tokens.at[found.tokens.turn > 0.5])
+        slack = 1.2 if found.kind == Kind.COPY else 2.2
+        self._claims.take(level, level.to_image(np.concatenate(places)), slack)
         if found.region is None:
             self._claims.cover(
                 level.to_image(found.warp(self.library.outline_of(found.template))), take=False

@@ -3,64 +3,98 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from apperceive.support.checks import Indices
 from apperceive.support.jit import kernel
-from apperceive.vision.cortex.edges import Edges, Values, dot, frame_of, indexed, pixel_of
+from apperceive.vision.cortex.edges import (
+    Edges,
+    Values,
+    dot,
+    frame_of,
+    free_within,
+    indexed,
+    pixel_of,
+    pixels_of,
+)
+from apperceive.vision.figure import background
+from apperceive.vision.images import Grey
 
-_WIDEST = 8  # Pixels across a stroke that is read by its middle,
-_BOLDEST = 0.25  # and the share of a figure's size past which a band around it is no stroke.
+BOLDEST = 0.25  # The share of a figure's size past which a band around it is no stroke.
+
+_WIDEST = 8  # Pixels across a stroke that is read by its middle.
+_STEADY, _STEADY_IF_BOLD = 0.55, 0.3  # The share of a contour that must have the stroke's width.
 _PARALLEL = 0.99  # The least cosine between its sides. A notch and its disc do not reach it.
+_MITRE = 2.3  # How far a stroke's outer corner can lie from its inner one, in widths.
 
 
-class _Pairing(NamedTuple):
+class Stroke(NamedTuple):
     """The opposite elements that some elements face, on the side where most face one."""
 
+    elements: Indices
+    partners: Indices
+    across: Values
     side: int  # -1 is the dark side, and 1 the light.
-    partners: Indices  # -1 for none
-    across: Values  # 0 for none
     width: float
+    steady: float  # The share of all the elements that were tried which have about that width.
 
-    @property
-    def is_steady(self) -> bool:
-        return bool(np.mean(abs(self.across - self.width) < 0.3 + 0.1 * self.width) >= 0.55)
+    def is_ink(self, edges: Edges, image: Grey) -> bool:
+        """Return whether it has the background on both sides, and so is no gap or rim."""
+        shares = np.array([[-2.5 / self.width], [0.5], [1 + 2.5 / self.width]])
+        steps = edges.normal[self.elements] * self.side * self.across
+        greys = image[pixels_of(edges.at[self.elements] + shares * steps, image.shape)]
+        before, within, beyond = abs(np.median(greys, axis=1) - background(image))
+        return bool(max(before, beyond) < 0.25 * within)
 
-    @property
-    def paired(self) -> np.ndarray:
-        return (self.across > 0) & (self.across < 1.4 * self.width + 1)
 
-
-def stroke_middles(edges: Edges, *, force: bool = False) -> tuple[Edges, float] | None:
-    """Return the middles and the width of a line drawing's strokes, or None for other images."""
-    pairing = _pair(edges, np.arange(len(edges.at)), _WIDEST)
-    if pairing is None or not (force or pairing.is_steady):
+def find_stroke(edges: Edges, *, force: bool = False) -> Stroke | None:
+    """Return the stroke of a line drawing or, unless forced, None for other images."""
+    stroke = _pair(edges, np.arange(len(edges.at)), _WIDEST)
+    if stroke is None or not (force or stroke.steady >= _STEADY):
         return None
-    paired = pairing.paired & ((edges.normal * (1 + 0.4j)).real > -0.05)  # One of the two sides.
-    if paired.sum() < 8:
-        return None
-    normal = edges.normal[paired] * pairing.side
-    at, shape = edges.at[paired] + normal * pairing.across[paired] / 2, frame_of(edges)
+    return stroke if _one_side(edges, stroke).sum() >= 8 else None
+
+
+def middles(edges: Edges, stroke: Stroke) -> Edges:
+    """Return the elements along the middle of a drawing's stroke."""
+    chosen, shape = _one_side(edges, stroke), frame_of(edges)
+    normal = edges.normal[stroke.elements[chosen]] * stroke.side
+    at = edges.at[stroke.elements[chosen]] + normal * stroke.across[chosen] / 2
     _, first = np.unique(np.rint(at.imag) * shape[1] + np.rint(at.real), return_index=True)
-    return indexed(at[first], normal[first], shape, signed=False), pairing.width
+    return indexed(at[first], normal[first], shape, signed=False)
 
 
-def far_side(edges: Edges, elements: Indices, size: float) -> Indices:
+def far_side(edges: Edges, image: Grey, elements: Indices, size: float) -> Indices:
     """Return the unexplained other side of a bold outline, given one side of it, or nothing."""
-    pairing = _pair(edges, elements, int(_BOLDEST * size)) if edges.signed else None
-    if pairing is None or not pairing.is_steady:
+    stroke = _pair(edges, elements, int(BOLDEST * size)) if edges.signed else None
+    if stroke is None or stroke.steady < _STEADY_IF_BOLD or not stroke.is_ink(edges, image):
         return elements[:0]
-    own, partners = elements[pairing.paired], pairing.partners[pairing.paired]
-    agreement = (edges.normal[own] * edges.normal[partners].conj()).real
-    return partners if np.median(agreement) < -_PARALLEL else elements[:0]
+    agreement = (edges.normal[stroke.elements] * edges.normal[stroke.partners].conj()).real
+    if np.median(agreement) > -_PARALLEL:
+        return elements[:0]
+    at, reach = edges.at[:, None].view(np.float32), _MITRE * stroke.width
+    free = free_within(edges, edges.at[elements], reach)
+    distance, nearest = KDTree(at[elements]).query(at[free])
+    own = elements[nearest]
+    ahead = ((edges.at[free] - edges.at[own]) * edges.normal[own].conj()).real * stroke.side > -1
+    facing = (edges.normal[free] * edges.normal[own].conj()).real < 0.6
+    return free[(distance < reach) & ahead & facing]
 
 
-def _pair(edges: Edges, elements: Indices, widest: int) -> _Pairing | None:
-    partners, across = np.full((2, len(elements)), -1), np.zeros((2, len(elements)), np.float32)
-    _find_partners(edges, elements, widest, partners, across)
-    light = int(np.count_nonzero(across[1]) > np.count_nonzero(across[0]))
-    if not len(widths := across[light][across[light] > 0]):
+def _one_side(edges: Edges, stroke: Stroke) -> np.ndarray:
+    return (edges.normal[stroke.elements] * (1 + 0.4j)).real > -0.05
+
+
+def _pair(edges: Edges, elements: Indices, widest: int) -> Stroke | None:
+    partners, widths = np.full((2, len(elements)), -1), np.zeros((2, len(elements)), np.float32)
+    _find_partners(edges, elements, widest, partners, widths)
+    light = int(np.count_nonzero(widths[1]) > np.count_nonzero(widths[0]))
+    if not (across := widths[light]).any():
         return None
-    return _Pairing(2 * light - 1, partners[light], across[light], float(np.median(widths)))
+    width = float(np.median(across[across > 0]))
+    steady = float(np.mean(abs(across - width) < 0.3 + 0.1 * width))
+    kept = (across > 0) & (across < 1.4 * width + 1)
+    return Stroke(elements[kept], partners[light, kept], across[kept], 2 * light - 1, width, steady)
 
 
 @kernel

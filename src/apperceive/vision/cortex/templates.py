@@ -12,7 +12,7 @@ from apperceive.support.checks import Floats, Indices
 from apperceive.support.jit import kernel, routine
 from apperceive.vision.cortex.edges import Edges, Points, Values, dot, find_edges, pixel_of
 from apperceive.vision.cortex.pyramid import noise_level
-from apperceive.vision.cortex.strokes import stroke_middles
+from apperceive.vision.cortex.strokes import find_stroke, middles
 from apperceive.vision.figure import fit_within
 from apperceive.vision.images import Grey
 
@@ -63,10 +63,9 @@ def learn(figure: Grey) -> list[Template]:
         for each in images
     ]
     readings = [steps]
-    if stroke_middles(steps[-2]) or stroke_middles(steps[-3]):
-        strokes = [stroke_middles(edges, force=True) for edges in steps]
+    if find_stroke(steps[-2]) or find_stroke(steps[-3]):
         readings.append(
-            [found[0] if found else step for found, step in zip(strokes, steps, strict=True)]
+            [middles(e, found) if (found := find_stroke(e, force=True)) else e for e in steps]
         )
     return [
         Template(
