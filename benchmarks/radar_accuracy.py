@@ -20,6 +20,7 @@ from apperceive.radar import (
 )
 from benchmarks.inputs import DATA
 from benchmarks.measure import row, table
+from benchmarks.radar_tracks import lateness, spreads, track_times
 
 PRF, PFA = 1000, 1e-2
 FIRST_SEED = 2000  # No seed from here on was used in tuning.
@@ -134,12 +135,8 @@ def edges_table(series):
             scene = simulate("noise", target, duration=len(x) / PRF, n_bins=1, random_state=seed)
             x = x + 10 ** ((scr_db - 100) / 20) * scene.recording.samples
             found = [detect(x, PRF, method=BayesDetector(causal=k)) for k in (False, True)]
-            spans = [[t for t in each.tracks if t.end > 20 and t.start < 40] for each in found]
-            errors.append(
-                [(min(t.start for t in s) - 20, max(t.end for t in s) - 40) for s in spans]
-            )
-        cells = np.quantile(errors, [0.5, 0.1, 0.9], axis=0).reshape(3, -1).T
-        row(f"{scr_db} dB", *("{:z.1f} ({:z.1f} to {:z.1f})".format(*cell) for cell in cells))
+            errors.append([lateness(track_times(each), target) for each in found])
+        row(f"{scr_db} dB", *spreads(errors))
 
 
 def main():

@@ -44,6 +44,13 @@ def test_from_a_simulation_to_tracks_and_a_page(radar):
     assert (page.count("<img"), "<b>" in page) == (3, False)
 
 
+def test_the_headline_names_the_tracks_bin_and_not_one_that_it_spills_into(radar):
+    radar("simulate s.npz --duration 40 --bins 5")
+    (result,) = radar("detect s.npz --json")
+    assert (np.argmax(result["detected_share"]), result["tracks"][0]["bin"]) == (1, 2)
+    assert "Bin 2 is flagged in 100%" in radar("detect s.npz")
+
+
 def test_a_dead_recording_gives_no_tracks_and_still_a_page(radar):
     np.save("dead.npy", np.full((3000, 2), 136, np.uint8))
     assert radar("info dead.npy --json")["bins"][0]["power_db"] is None

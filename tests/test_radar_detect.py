@@ -204,6 +204,24 @@ def test_a_track_starts_and_ends_with_its_target(memory, bob):
     assert track.end < late.end < 20.5 + 3 * memory
 
 
+@pytest.mark.parametrize(
+    ("kind", "scr_db", "start", "end"),
+    [("moderate", 20, 15, 16), ("moderate", 5, 10, 20), ("low", 5, 10, 20)],
+)
+def test_the_bins_that_a_target_spills_into_do_not_draw_out_its_track(kind, scr_db, start, end):
+    target = Target(1, scr_db, start=start, end=end)
+    tracks = [detect(sea(kind, target, n_bins=3, random_state=k)).tracks[0] for k in range(6)]
+    errors = np.array([(start - track.start, track.end - end) for track in tracks])
+    assert errors.max() < 1.5
+    assert np.median(abs(errors), axis=0).max() < 0.6
+
+
+def test_a_track_follows_a_strong_target_that_turns_faint():
+    steady = {"doppler": -200, "bob": 0, "fade_db": 0}
+    targets = float_at(0, 10, end=10, **steady), float_at(0, -30, start=10, **steady)
+    assert detect(sea("moderate", *targets)).tracks[0].end > 28
+
+
 def test_frames_found_in_hindsight_have_the_targets_doppler():
     target = Target(3, drift=0.08, start=12, end=45)
     found = detect(sea("calm", target, duration=60, n_bins=10), pfa=1e-4)

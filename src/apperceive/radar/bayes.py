@@ -31,7 +31,7 @@ class BayesDetector(Detector):
         Threads; all cores by default.
     causal : bool
         Score each frame from its past alone, as `DetectionStream` does. By default later pulses
-        count too, so that a detection starts and ends with its target.
+        count too, and tracks are cut back to the frames that show their target.
     """
 
     name = "bayes"

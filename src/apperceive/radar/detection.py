@@ -90,7 +90,7 @@ def detect(
     detector = as_detector(method, memory, n_jobs)
     clutter = as_reference(reference, recording.rate, recording.carrier)
     scores = detector.score(recording, clutter)
-    tracker = Tracker(recording.rate, recording.carrier, recording.ranges)
+    tracker = Tracker(recording.rate, recording.carrier, recording.ranges, detector.memory)
     return _decide(scores, detector.threshold(pfa, scores, recording, clutter), tracker)
 
 
@@ -165,6 +165,5 @@ class DetectionStream:
 
 
 def _decide(scores: Scores, threshold: float, tracker: Tracker) -> Detections:
-    detected = scores.scores > threshold
-    tracks = tracker(scores, detected)
+    detected, tracks = scores.scores > threshold, tracker(scores, threshold)
     return Detections(scores.times, scores.scores, detected, scores.doppler, threshold, tracks)

@@ -33,6 +33,9 @@ class Scores:
         The most seconds after a frame's time that its score needs pulses from.
     prompt : ndarray of shape (n_frames, n_bins) or None
         The scores as they stood after that delay, if later pulses have revised them.
+    evidence : ndarray of shape (n_frames, n_bins) or None
+        What each frame shows by itself, in the units of the scores. If it is given, each track is
+        cut back to the frames that show its target.
     """
 
     times: Floats
@@ -41,6 +44,7 @@ class Scores:
     power: Floats | None = None
     delay: float = 0.0
     prompt: Floats | None = None
+    evidence: Floats | None = None
 
     @classmethod
     def join(cls, parts: Sequence["Scores"]) -> "Scores":

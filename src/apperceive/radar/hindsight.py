@@ -1,4 +1,4 @@
-"""Revising the scores of a whole recording, so that a detection starts and ends with its target.
+"""Revising the scores of a whole recording, so that they rise and fall nearer to their target.
 
 An average of the past rises late and falls later. So the Viterbi algorithm marks when a line is
 present, if each frame of it must repay a price in evidence, and each start and end a toll. A first

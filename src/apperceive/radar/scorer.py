@@ -86,7 +86,10 @@ class Scorer:
         later = np.take_along_axis(scores.doppler, first, axis=0)
         is_astray = abs(wrapped((scores.doppler - later) / self.prf)) * 4 * self.hop > _ASTRAY
         doppler = np.where(is_astray, later, scores.doppler)
-        return replace(scores, scores=revised.T, doppler=doppler, prompt=scores.scores)
+        own = np.maximum(self.moving.worth(fast), self.steady.worth(slow)[:, nearest]).clip(0).T
+        return replace(
+            scores, scores=revised.T, doppler=doppler, prompt=scores.scores, evidence=own
+        )
 
     def lasting_lines(self) -> Array:
         """Return the cells in which the pulses so far have held a lasting line."""

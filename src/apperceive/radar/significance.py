@@ -25,6 +25,7 @@ _LONGEST_OPENING = 24  # Hops, all of which come with the first evidence.
 # Evidence over this many times the table's span is forgotten this many times as fast. Otherwise a
 # strong target would stay detected for five memories after it had gone.
 _AMPLE, _HASTE = 3.0, 4.0
+_USUAL_SCORE = 3.0  # The default threshold.
 
 
 @cache
@@ -87,6 +88,10 @@ class Significance:
         before, last = self.quantiles[-2:]
         beyond = np.maximum(means - last, 0) * (LEVELS[-1] - LEVELS[-2]) / (last - before)
         return np.interp(means, self.quantiles, LEVELS) + beyond
+
+    def worth(self, evidence: Floats) -> Floats:
+        """Return about what each entry would score if it lasted, on a scale that is linear."""
+        return _USUAL_SCORE * (evidence - self.median) / (self.level(_USUAL_SCORE) - self.median)
 
     def level(self, score: float) -> float:
         """Return the average that has this score."""

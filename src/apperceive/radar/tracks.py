@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from apperceive.radar.detector import Scores
+from apperceive.radar.detector import MEMORY, Scores
 from apperceive.radar.framing import Average
 from apperceive.radar.recording import LIGHT_SPEED
 from apperceive.radar.seas import X_BAND
@@ -20,11 +20,15 @@ _SPILL = 2  # Bins over which one target may show, and move between two detectio
 _DOPPLER_GATE = 70.0  # Hz at X band
 _COAST = 2.0  # Seconds that a track outlives its last detection.
 _POWER_MEMORY = 0.7  # seconds
+# A track's outer frames must show a share of the threshold, and a bounded share of the evidence
+# just inside them. That share is less at the start, which the scores seldom overrun.
+_THRESHOLD_SHARE, _START_SHARE, _END_SHARE, _MOST_ASKED = 0.6, 0.07, 0.3, 8.0
+_OVERRUN = 4.0  # The most memories by which scores outlast a target, and so the most that is cut.
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """One target, at each frame in which it was detected.
+    """One target, at each frame in which it was detected, from its first sign to its last.
 
     Attributes
     ----------
@@ -84,18 +88,21 @@ class Track:
 class Tracker:
     """Links frames as they come, and remembers only the tracks that are alive."""
 
-    def __init__(self, prf: float, carrier: float | None, ranges: Floats | None) -> None:
+    def __init__(
+        self, prf: float, carrier: float | None, ranges: Floats | None, memory: float = MEMORY
+    ) -> None:
+        self.overrun = _OVERRUN * max(memory, MEMORY)
         self.prf, self.carrier, self.ranges = prf, carrier, ranges
         self.gate = _DOPPLER_GATE * (carrier or X_BAND) / X_BAND
         self.alive: dict[int, Plot] = {}  # The last plot of each id.
         self.n_tracks = 0
         self.smoothed: Average | None = None
 
-    def __call__(self, scores: Scores, detected: Array) -> tuple[Track, ...]:
-        """Return the tracks through these frames, the longest first."""
+    def __call__(self, scores: Scores, threshold: float) -> tuple[Track, ...]:
+        """Return the tracks through the frames that score above `threshold`, the longest first."""
         if not len(scores.times):
             return ()
-        frames, peaks, places = self._plots(scores, detected)
+        frames, peaks, places = self._plots(scores, scores.scores > threshold)
         times, doppler = scores.times[frames], scores.doppler[frames, peaks]
         plots = zip(times.tolist(), places.tolist(), doppler.tolist(), strict=True)
         linked = (self._link(list(group)) for _, group in groupby(plots, itemgetter(0)))
@@ -103,6 +110,10 @@ class Tracker:
         points = np.array([times, places, doppler, scores.scores[frames, peaks]])
         order = np.argsort(ids, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
+        if scores.evidence is not None and len(ids):
+            evidence = scores.evidence[frames, peaks]
+            floor = _THRESHOLD_SHARE * threshold
+            groups = [g[self._shown(evidence[g], times[g], scores.times, floor)] for g in groups]
         tracks = [self._track(int(ids[g[0]]), *points[:, g]) for g in groups if len(g)]
         return tuple(sorted(tracks, key=lambda track: -len(track.times)))
 
@@ -152,6 +163,22 @@ class Tracker:
                 ids[plot], self.n_tracks = self.n_tracks, self.n_tracks + 1
             self.alive[ids[plot]] = point
         return ids
+
+    def _shown(self, evidence: Floats, times: Floats, frames: Floats, floor: float) -> slice:
+        """Return a track's points without those at each end that only the scores' memory flags.
+
+        `frames` are the times of all frames. A track seen just short of their end reaches it.
+        """
+
+        def n_kept(values: Floats, when: Floats, edge: float, share: float) -> int:
+            recent = Average(MEMORY / frames[0], np.zeros(1))(values[None])[0]
+            sums = np.cumsum(values - floor - np.minimum(share * recent, _MOST_ASKED))
+            last = int(np.where(abs(when[-1] - when) < self.overrun, sums, -np.inf).argmax())
+            return len(when) if when[-1] == edge and abs(edge - when[last]) < _COAST else last + 1
+
+        stop = n_kept(evidence, times, frames[-1], _END_SHARE)
+        count = n_kept(evidence[:stop][::-1], times[:stop][::-1], frames[0], _START_SHARE)
+        return slice(stop - count, stop)
 
     def _track(self, key: int, times: Floats, bins: Floats, hz: Floats, scores: Floats) -> Track:
         ranges = self.ranges

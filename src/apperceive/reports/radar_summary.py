@@ -95,14 +95,15 @@ def findings(
 
 
 def headline(facts: Facts) -> str:
-    """Return two sentences on what was found, and on what chance alone would give."""
+    """Return two sentences on the tracks, the bin of the longest, and what chance would give."""
     shares, tracks = facts["detected_share"], facts["tracks"]
     searched = f"{counted(facts['n_bins'], 'bin')} and {facts['duration']:.1f} s"
     if not tracks:
         return f"Nothing was detected in {searched}."
+    place = tracks[0]["bin"]  # The bins that it spills into may be flagged as often, or more.
     return (
-        f"{counted(len(tracks), 'track')} in {searched}. Bin {np.argmax(shares)} is flagged in "
-        f"{100 * max(shares):.3g}% of the frames; "
+        f"{counted(len(tracks), 'track')} in {searched}. Bin {place} is flagged in "
+        f"{100 * shares[place]:.3g}% of the frames; "
         f"clutter alone gives about {100 * facts['pfa']:g}%, in short tracks."
     )
 
