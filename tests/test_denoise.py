@@ -187,3 +187,27 @@ def test_clean_symbols_of_two_samples_come_back_unchanged(rng):
     for symbols in rng.choice([-1.0, 1.0], (6, 500)):
         x = np.repeat(symbols, 2)
         assert_allclose(denoise(x, frame_length=16), x, atol=1e-3)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.02])
+def test_noise_of_less_than_a_quantisation_step_is_measured_and_removed(rng, gaps):
+    clean = np.where(TIME % 1000 < 200, 3 * np.sin(0.05 * TIME), 0)
+    x = np.rint(noisy(rng, clean, 0.4))
+    denoiser = Denoiser()
+    result = denoiser.fit_transform(np.where(rng.random(len(x)) < gaps, np.nan, 0.1 * x + 7))
+    assert denoiser.noise_level_ == pytest.approx([0.1 * np.std(x - clean)], rel=0.15)
+    assert snr(10 * (result - 7), clean) > snr(x, clean) + 6
+
+
+@pytest.mark.parametrize("kind", ["step", "square", "clock", "rare pulses", "spikes", "telegraph"])
+def test_clean_signals_that_mostly_hold_still_come_back_unchanged(rng, kind):
+    chance = rng.random(len(TIME))
+    x = {
+        "step": TIME > 100,
+        "square": TIME % 11 < 5,
+        "clock": TIME % 7.3 < 1,
+        "rare pulses": chance < 0.01,
+        "spikes": (chance < 0.08) * rng.normal(size=len(TIME)),
+        "telegraph": np.cumsum(chance < 0.2) % 2,
+    }[kind].astype(float)
+    assert_allclose(denoise(x, frame_length=16), x, atol=1e-3)

@@ -2,15 +2,20 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from apperceive.signals.framing import cut
 from apperceive.support.checks import Array, Floats
 
+QUIETEST = 1e-6  # The least noise assumed, as a share of the data's root mean square.
+
 _MOST_FRAMES = 4096
 _FEWEST_FRAMES = 8
 _MOVING = 0.45  # Noise of half a quantisation step changes about this share of the samples.
+_FLICKER = 0.03  # Noise of a quarter of a step moves this share of them a step and straight back.
+_UNDONE = 0.3  # Such noise undoes more than this share of its steps at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +60,12 @@ def noise_floor(x: Array) -> Floor:
     suit spikes; both can only read too high, so the lower is taken.
     """
     longest = int(np.clip(2 ** round(np.log2(len(x)) / 2), 16, 256))
-    floors = [_floor(x, length) for length in sorted({longest, 16})]
+    floor_of = partial(_floor, least_moving=0 if _flickers(x) else _MOVING)
+    floors = [floor_of(x, length) for length in sorted({longest, 16})]
     powers = [floor.power for floor in floors]
     if np.isinf(min(powers)):  # Too short, or too many gaps: close them up.
         seen = x[~np.isnan(x)]
-        powers = [_floor(x, 8).power, _floor(seen, 16).power, _floor(seen, 8).power]
+        powers = [floor_of(x, 8).power, floor_of(seen, 16).power, floor_of(seen, 8).power]
     if np.isinf(min(powers)):  # A few dozen samples at most: their third differences must do.
         bends = abs(np.diff(seen, 3)) ** 2 / 20
         median = np.log(2) if np.iscomplexobj(x) else 0.455  # of the square of unit noise
@@ -67,7 +73,22 @@ def noise_floor(x: Array) -> Floor:
     return replace(floors[-1], power=float(min(powers)))
 
 
-def _floor(x: Array, length: int) -> Floor:
+def _flickers(x: Array) -> bool:
+    """Return whether x often moves one quantisation step and straight back, at irregular times.
+
+    That is how noise weaker than a step shows. Clean steps stay, and a clock's pulses are regular.
+    """
+    x = x[~np.isnan(x)]
+    sizes = abs(np.diff(x))
+    steps = (sizes > 0) & (sizes < 1.5 * sizes.min(where=sizes > 0, initial=np.inf))
+    places = np.flatnonzero(steps[1:] & (x[2:] == x[:-2]))
+    if len(places) < max(_FLICKER * len(x), _UNDONE * steps.sum(), 8):
+        return False
+    brief, long = np.quantile(np.diff(places), [0.25, 0.75])
+    return bool(long > 2 * brief)
+
+
+def _floor(x: Array, length: int, least_moving: float) -> Floor:
     """Return the floor of the spectrogram, which is infinite if too few frames are complete."""
     gaps = np.concatenate([[0], np.cumsum(np.isnan(x))])
     complete = np.flatnonzero(gaps[length:] == gaps[: max(len(gaps) - length, 0)])
@@ -78,9 +99,9 @@ def _floor(x: Array, length: int) -> Floor:
 
     # Digital silence says nothing about the noise on the rest, unless the rest is mostly steps.
     moving = (np.diff(frames) != 0).mean(axis=1)
-    if np.sum(moving > _MOVING) < max(np.sum(moving > 0) / 2, 1):
+    if np.sum(moving > least_moving) < max(np.sum(moving > 0) / 2, 1):
         return Floor(0.0)
-    frames = frames[moving > _MOVING]
+    frames = frames[moving > least_moving]
 
     # Noise power in one cell is exponential: its median is ln 2 of its mean.
     levels = np.median(spectra(frames), axis=0) / (np.log(2) + 0.5 / len(frames))

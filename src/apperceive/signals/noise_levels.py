@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apperceive.signals.coder import Channel, Coder
+from apperceive.signals.noise_floor import QUIETEST
 from apperceive.signals.sampling import excerpts, noise_like
 from apperceive.signals.sliding import bridge_gaps
 from apperceive.sparse.encode import encode_rows
@@ -12,7 +13,6 @@ from apperceive.statespace import RandomWalk, fit_noise
 from apperceive.statespace.covariance import mean_variance
 from apperceive.support.checks import Array, rms
 
-_QUIETEST = 1e-6  # The least noise assumed, as a share of the frames' root mean square.
 _SPELL = 8  # Frames over which the atoms in play are taken to stay the same.
 
 
@@ -42,7 +42,7 @@ def measurement_noise(
         model = RandomWalk(atoms, _unit_step(atoms, level) if fitted else Q, level**2)
         likeliest = fit_noise([(model, runs)], process=fitted).measurement * level**2
         variance = likeliest if variance > 0.8 * likeliest else variance
-    return max(variance, (_QUIETEST * level) ** 2)
+    return max(variance, (QUIETEST * level) ** 2)
 
 
 def process_noise(
@@ -121,7 +121,7 @@ def _residual_variance(frames: Array, atoms: Array, level: float) -> float:
         if misfit / spare**2 < lowest:
             variance, lowest = misfit / spare, misfit / spare**2
     for _ in range(4):
-        sigma = max(np.sqrt(variance), _QUIETEST * level)
+        sigma = max(np.sqrt(variance), QUIETEST * level)
         price = np.sqrt(2 * np.log(len(atoms) + 1)) * sigma
         codes = encode_rows(frames, atoms, price)
         for _ in range(2):

@@ -7,12 +7,11 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from apperceive.signals.noise_changes import changing_level
-from apperceive.signals.noise_floor import Floor, noise_floor
+from apperceive.signals.noise_floor import QUIETEST, Floor, noise_floor
 from apperceive.support.checks import Array, Floats, rms, working_type
 
 _WILD = 20  # times the deviation that 99% of the samples stay within
-# The least noise assumed, and the least when gaps are filled, as shares of a channel's spread.
-_QUIETEST, _FILLING_NOISE = 1e-6, 0.02
+_FILLING_NOISE = 0.02  # The least assumed when gaps are filled, as a share of a channel's spread.
 
 # Cleans one channel at a noise level; None leaves the level as the user set it.
 Denoise = Callable[[Array, float | None], Array]
@@ -107,7 +106,7 @@ def _split(x: Array) -> tuple[Array, Array, Array]:
 
 def _floor(rest: Array, given_level: float | None) -> Floor:
     floor = Floor(given_level**2) if given_level else noise_floor(rest)
-    return replace(floor, power=max(floor.power, (_QUIETEST * rms(rest, "x")) ** 2))
+    return replace(floor, power=max(floor.power, (QUIETEST * rms(rest, "x")) ** 2))
 
 
 def _fill_hard_gaps(x: Array, level: float, denoise: Denoise) -> Array | None:
