@@ -2,7 +2,7 @@
 
 import numpy as np
 import pywt
-from scipy.signal import chirp, welch
+from scipy.signal import chirp, square, welch
 from skimage.restoration import denoise_wavelet
 
 from apperceive.signals import denoise
@@ -33,6 +33,9 @@ def signals():
     for name in ("Piece-Regular", "Piece-Polynomial"):
         yield name, pywt.data.demo_signal(name, 4096), 6
     yield "Quadratic chirp", chirp(np.arange(8192), 0.01, 8192, 0.3, "quadratic"), 0
+    time, symbols = np.arange(24_000), np.random.default_rng(0).choice([-1, 1], 3000)
+    yield "BPSK, 8 samples a symbol", np.repeat(symbols, 8) * np.exp(1.1j * time), 5
+    yield "Square wave, period 217.7", square(2 * np.pi * time / 217.7), 5
 
 
 def main():

@@ -56,3 +56,16 @@ def test_a_long_signal_of_repeated_wideband_pulses_is_learnt(rng):
     clean = np.convolve(rng.random(len(TIME)) < 0.004, 2 * rng.choice([-1, 1], 24), "same")
     x = clean + gaussian(rng, len(TIME))
     assert snr(Denoiser().fit_transform(x), clean) > snr(x, clean) + 12
+
+
+def test_the_sharp_edges_of_a_square_wave_are_learnt(rng):
+    clean = np.sign(np.sin(2 * np.pi * TIME / 333.3))
+    assert snr(Denoiser().fit_transform(clean + 0.56 * gaussian(rng, len(TIME))), clean) > 20
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_symbols_that_last_a_power_of_two_are_learnt(seed):
+    rng = np.random.default_rng(seed)
+    clean = np.repeat(rng.choice([-1, 1], len(TIME) // 16), 16) * np.exp(0.5j * TIME)
+    x = clean + 0.56 * gaussian(rng, len(TIME), complex)
+    assert snr(Denoiser().fit_transform(x), clean) > 17

@@ -19,14 +19,23 @@ _SETTLED = 0.006  # A round that lowers the cost by less is the last.
 class Lesson:
     """The frames at every offset of (n_signals, n_samples) signals, to learn atoms from.
 
-    The signals have unit noise and no gaps. `filled` marks the samples that were gaps.
+    The signals have unit noise and no gaps. `filled` marks the samples that were gaps. The atoms
+    keep to the band that stands above the noise, unless the signals are `wideband`.
     """
 
     def __init__(
-        self, signals: Array, filled: Array, frame_length: int, seed: int, n_jobs: int | None
+        self,
+        signals: Array,
+        filled: Array,
+        frame_length: int,
+        seed: int,
+        n_jobs: int | None,
+        *,
+        wideband: bool = False,
     ) -> None:
         self.samples, self.frame_length, self.n_jobs = signals.ravel(), frame_length, n_jobs
-        self.rng, self.band = np.random.default_rng(seed), Band.above_noise(signals, frame_length)
+        self.rng, whole = np.random.default_rng(seed), Band(np.ones(frame_length, bool))
+        self.band = whole if wideband else Band.above_noise(signals, frame_length)
         self.starts = _fullest_starts(filled, frame_length)
         self.least_alpha = 2.0 if np.iscomplexobj(signals) else 2.5
         self.alpha = max(self.least_alpha, 1.5 * rms(signals, "x"))
@@ -41,7 +50,8 @@ class Lesson:
 
     def refine(self, atoms: Array) -> Array:
         """Widen the band as far as the atoms bear out, and improve them until they settle."""
-        self._widen(atoms)
+        if not self.band.kept.all():
+            self._widen(atoms)
         atoms, test = unit_rows(self.band.coordinates(atoms)), self._draw(1024)
         for _ in range(_MOST_ROUNDS):
             before, atoms = atoms, self._train(atoms, _ROUND)

@@ -28,7 +28,9 @@ _EXCERPT, _SEARCHED = 8192, 65536  # The search sees this many samples, in runs 
 _CLEAN = 100  # This far above its noise, a signal needs nearly every atom; none are learnt.
 _MARGIN = 0.25  # Standard errors by which a candidate must win.
 _HOPELESS = (0.02, 0.08)  # Tuning makes up no larger lag of fixed atoms, and of learnt ones.
-_PROMISE = 0.001  # What further learning will take off a risk, for each doubling of a dictionary.
+# What further learning will take off a risk, for each doubling of a dictionary: on a long signal,
+# and on a short one, whose candidates have learnt more already.
+_PROMISE = (0.003, 0.001)
 _SLACK = 0.1  # Codes this far from their optimum rank the candidates as exact ones do.
 
 
@@ -47,6 +49,7 @@ class _Candidate:
     sliding: SlidingCoder
     learnt: bool
     risk: Floats
+    wideband: bool = False  # The atoms were learnt on every frequency.
 
 
 def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) -> SlidingCoder:
@@ -60,23 +63,21 @@ def choose_coder(signals: Array, wishes: Wishes, seed: int, n_jobs: int | None) 
         families = [learnt] if wishes.n_atoms else [fixed, learnt]
         winner = search.play_off([_best(family) for family in families if family])
         advance()
-        sliding = winner.sliding
-        if winner.learnt:
-            sliding = _refined(sliding, signals, seed, n_jobs)
+        sliding = _refined(winner, signals, seed, n_jobs) if winner.learnt else winner.sliding
     # Only learnt real atoms gain from more overlap than eight frames.
     overlap = 16 if winner.learnt and not np.iscomplexobj(signals) else 8
     hop = wishes.hop or max(sliding.frame_length // overlap, 1)
     return replace(sliding, coder=replace(sliding.coder, slack=0.0), hop=hop)
 
 
-def _refined(sliding: SlidingCoder, signals: Array, seed: int, n_jobs: int | None) -> SlidingCoder:
+def _refined(winner: _Candidate, signals: Array, seed: int, n_jobs: int | None) -> SlidingCoder:
     """Go on learning from the signals themselves, in turns with filling them if gaps are many."""
-    gaps = np.isnan(signals)
+    sliding, gaps = winner.sliding, np.isnan(signals)
     for _ in range(2 if gaps.mean() > 0.05 else 1):
         filled, channel = _filled(signals, sliding, n_jobs), sliding.coder.channel
         rest = filled - drift(filled, sliding.drift_width)
-        atoms = Lesson(rest, gaps, sliding.frame_length, seed, n_jobs).refine(channel.atoms)
-        channel = Channel(atoms, channel.process_noise, 1.0)
+        lesson = Lesson(rest, gaps, sliding.frame_length, seed, n_jobs, wideband=winner.wideband)
+        channel = Channel(lesson.refine(channel.atoms), channel.process_noise, 1.0)
         sliding = replace(sliding, coder=replace(sliding.coder, channel=channel))
     return sliding
 
@@ -108,7 +109,7 @@ class _Search:
         self.noisier[more_gaps(signals, runs.shape, np.random.default_rng(seed))] = np.nan
         self.drift = cache(partial(drift, self.noisier))
         # The scores of a short signal are noisy enough, and care costs little there.
-        self.overlap, self.n_batches = (8, 40) if runs.size <= _EXCERPT else (4, 20)
+        self.is_short = runs.size <= _EXCERPT
 
     def fixed_candidates(self) -> list[_Candidate]:
         """Score the dictionaries that need no learning."""
@@ -119,17 +120,24 @@ class _Search:
         return found + self._all(lambda n: self._score(pulses(n), learnt=False), lengths)
 
     def learnt_candidates(self, filler: SlidingCoder) -> list[_Candidate]:
-        """Score learnt dictionaries over frame lengths, and then over sizes at the best length."""
+        """Score learnt dictionaries over frame lengths, bands, and sizes at the best length."""
         if self.wishes.n_atoms is None and rms(self.noisier - self.drift(64), "x") > _CLEAN:
             return []
-        learn = partial(self._learn, _filled(self.noisier, filler, self.n_jobs))
-        found = self._climb(learn, 16, 32, 64, 128, 256)
-        if found and self.wishes.n_atoms is None:
+        learn = cache(partial(self._learn, _filled(self.noisier, filler, self.n_jobs)))
+        lengths = 16, 32, 64, 128, 256
+        if not (found := self._climb(partial(learn, False), *lengths)):
+            return []
+        # Sharp edges spread too thinly to show in a spectrum, so only a trial can tell of them.
+        banded = _best(found)
+        trial = learn(True, banded.sliding.frame_length)
+        if trial and is_better(trial.risk, banded.risk, _MARGIN):
+            found = [trial, *self._climb(partial(learn, True), *lengths)]
+        if self.wishes.n_atoms is None:
             usual = _best(found)
             n_atoms, length = usual.sliding.coder.channel.atoms.shape
             for size in (2 * n_atoms, n_atoms // 2):
                 if _best(found) is usual:
-                    found += self._all(partial(learn, length), [size])
+                    found += self._all(partial(learn, usual.wideband, length), [size])
         return found
 
     def play_off(self, finalists: list[_Candidate]) -> _Candidate:
@@ -149,14 +157,16 @@ class _Search:
         start, length = candidate.sliding.coder, candidate.sliding.frame_length
         risk_of = partial(self._risk, learnt=candidate.learnt)
         widths = [switch("drift_width", width * length) for width in (np.inf, 4, 0.5)]
-        sliding, risk = descend(candidate.sliding, widths, risk_of, _MARGIN, candidate.risk)
+        # The best prices depend on the overlap, so it is brought near the final one.
+        sliding = replace(candidate.sliding, hop=self._hop(length, overlap=8))
+        sliding, risk = descend(sliding, widths, risk_of, _MARGIN)
         moves = price_moves(Request(self.wishes.attention, persistence=0), start)
         if start.adaptive:
             moves.insert(0, switch("persistence", 1 - start.persistence))
         coder, risk = descend(
             start, moves, lambda trial: risk_of(replace(sliding, coder=trial)), _MARGIN, risk
         )
-        return _Candidate(replace(sliding, coder=coder), candidate.learnt, risk)
+        return replace(candidate, sliding=replace(sliding, coder=coder), risk=risk)
 
     def _lengths(self, *lengths: int) -> list[int]:
         if self.wishes.frame_length:
@@ -178,19 +188,28 @@ class _Search:
     def _all(self, make: Callable[..., _Candidate | None], jobs: Iterable) -> list[_Candidate]:
         return [found for found in parallel_map(make, list(jobs), self.n_jobs) if found]
 
-    def _learn(self, filled: Array, length: int, n_atoms: int | None = None) -> _Candidate | None:
+    def _learn(
+        self, filled: Array, wideband: bool, length: int, n_atoms: int | None = None
+    ) -> _Candidate | None:
         usual = min(length, 64 if self.is_complex else 128, max(filled.size // 128, 8))
         rest, gaps = filled - self.drift(length), np.isnan(self.noisier)
-        lesson = Lesson(rest, gaps, length, self.seed, self.n_jobs)
-        atoms = lesson.learn(self.wishes.n_atoms or n_atoms or usual, self.n_batches)
-        return self._score(atoms, learnt=True)
+        lesson = Lesson(rest, gaps, length, self.seed, self.n_jobs, wideband=wideband)
+        atoms = lesson.learn(self.wishes.n_atoms or n_atoms or usual, 40 if self.is_short else 20)
+        candidate = self._score(atoms, learnt=True)
+        return candidate and replace(candidate, wideband=wideband)
+
+    def _hop(self, length: int, overlap: int) -> int:
+        if self.wishes.hop:
+            return self.wishes.hop
+        # The filter's process noise is that of one hop, so it is found at a hop like the final one.
+        if self.is_short or self.wishes.attention == "filter":
+            return max(length // 8, 1)
+        return length // overlap | 1  # An even hop could meet symbols at one phase only.
 
     def _score(self, atoms: Array, *, learnt: bool) -> _Candidate | None:
         """Return the candidate at usual prices, or None if its codes are far from sparse."""
         length, attention = atoms.shape[1], self.wishes.attention
-        # The filter's process noise is that of one hop, so it is found at a hop like the final one.
-        hop = self.wishes.hop or max(length // (8 if attention == "filter" else self.overlap), 1)
-        drift_width = length if learnt else 4 * length
+        hop, drift_width = self._hop(length, overlap=4), length if learnt else 4 * length
         frames = sliding_window_view(self.noisier - self.drift(drift_width), length, 1)[:, ::hop]
         process_noise = np.inf
         if attention == "filter":
@@ -211,5 +230,5 @@ class _Search:
     def _risk(self, sliding: SlidingCoder, *, learnt: bool) -> Floats:
         drifts = self.drift(sliding.drift_width)
         clean = drifts + sliding.rebuild(self.noisier - drifts, self.n_jobs)
-        promise = _PROMISE * np.log2(sliding.coder.channel.atoms.size / 256) if learnt else 0
-        return group_means(abs(clean - self.witness) ** 2) - promise
+        doublings = np.log2(sliding.coder.channel.atoms.size / 256) if learnt else 0
+        return group_means(abs(clean - self.witness) ** 2) - _PROMISE[self.is_short] * doublings
