@@ -6,7 +6,7 @@ import os
 
 NAMES = (
     *("lasso", "dictionary", "cognit", "simulation", "denoising"),
-    *("statespace", "networks", "radar", "radar_accuracy", "radar_calibration"),
+    *("statespace", "networks", "radar", "radar_accuracy", "radar_calibration", "radar_tracks"),
     *("perceptors", "perceptors_accuracy"),
     *("recognition", "completion", "natural_images", "perception"),
     *("hmax", "hmax_recognition", "hmax_feedback"),

@@ -18,6 +18,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
 
@@ -63,7 +64,8 @@ event.register("numba:compile", _Notice())
 def _stamped(function: Function) -> Function:
     """Mark `function` with a checksum of its file and of the compiled code imported there."""
     stamp = zlib.crc32(Path(inspect.getfile(function)).read_bytes())
-    for other in function.__globals__.values():
+    for value in function.__globals__.values():
+        other = value.py_func if isinstance(value, Dispatcher) else value
         if inspect.isfunction(other) and other.__module__ != function.__module__:
             stamp = zlib.crc32(getattr(other, "source_stamp", b""), stamp)
     function.__dict__["source_stamp"] = stamp.to_bytes(4)
