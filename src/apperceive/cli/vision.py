@@ -213,7 +213,7 @@ def imagine(
     outputs.check_output(out, percept_imagery.SUFFIXES, model)
     outputs.check_output(report, outputs.PAGE_SUFFIXES, model)
     with show_progress():
-        cortex = vision_cortex.open_cortex(model, "imagine a shape from its label")
+        cortex = vision_cortex.open_to_imagine(model, label)
         percept = cortex.imagine(inputs.learnt(label, cortex), example=example, **pose)
         if not percept.contours.any():
             raise ValueError(

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from apperceive.cli.batch import Batch
-from apperceive.cli.vision_inputs import open_model
+from apperceive.cli.vision_inputs import built_in, open_model
 from apperceive.cli.vision_seeing import Shot
 from apperceive.reports.percept_glimpse import Glimpse
 from apperceive.reports.percept_summary import CREDIT, Lesson, Sighting
 from apperceive.reports.text import counted
 from apperceive.support.checks import check_positive
 from apperceive.support.progress import stage
-from apperceive.vision import Cortex, Percept
+from apperceive.vision import Cortex, Percept, stimuli
 from apperceive.vision.folders import Listing, as_label
 from apperceive.vision.images import Grey, read_frames, read_image
 
@@ -26,10 +26,17 @@ def open_cortex(path: Path | None, task: str) -> Cortex:
     return model
 
 
+def open_to_imagine(path: Path | None, label: str) -> Cortex:
+    """Open a model or, given none, learn only the built-in shape that is asked for."""
+    if path is None and label in stimuli.SHAPES:
+        return built_in([label])
+    return open_cortex(path, "imagine a shape from its label")
+
+
 def describe(cortex: Cortex, path: Path | None) -> str:
     """Return the sentence with which a report says what the model knew."""
     if path is None:
-        return f"The model knows the {len(cortex.classes_)} built-in shapes. {CREDIT}"
+        return f"The model knows the {len(stimuli.SHAPES)} built-in shapes. {CREDIT}"
     return f"The model {path.name} knows {counted(len(cortex.classes_), 'class')}."
 
 

@@ -18,13 +18,19 @@ Perceiver = Cortex | HMAX | BayesianHMAX
 _MOST_ZOOM = 10
 
 
+def built_in(names: Sequence[str] = stimuli.SHAPES) -> Cortex:
+    """Learn built-in shapes. With a second example, the square and triangle fit at any angle."""
+    turned = [(name, angle) for name, angle in (("square", 45), ("triangle", 180)) if name in names]
+    examples = [(name, 0) for name in names] + turned
+    images = [stimuli.shape(name, angle=angle) for name, angle in examples]
+    # Figures so small are learnt in Python's own time, which threads only lengthen.
+    return Cortex(n_jobs=1).fit(images, [name for name, _ in examples])
+
+
 def open_model(path: Path | None) -> Perceiver:
     """Load a model file that `vision learn` wrote or, given none, learn the built-in shapes."""
     if path is None:
-        images, labels = stimuli.shapes()
-        # With these, the square and the triangle are known at every angle.
-        turned = [stimuli.shape("square", angle=45), stimuli.shape("triangle", angle=180)]
-        return Cortex().fit([*images, *turned], [*labels, "square", "triangle"])
+        return built_in()
     model = load(path)
     if not isinstance(model, Perceiver):
         raise ValueError(
