@@ -26,11 +26,10 @@ COVERED = -2  # Marks a pixel with no element near it, inside an object that has
 # The weakest edge, as a share of the image's strongest: on plain paper, and at most in texture or
 # shading, whose steps of grey are no contours.
 _FAINTEST, _IN_TEXTURE = 0.015, 0.08
-_ABOVE_TEXTURE, _ABOVE_NOISE = (
-    4.0,
-    3.0,
-)  # In deviations of the grey levels, and of noise's response.
-_MASKED, _RINGING = 0.3, 10  # It is also a share of any within 3 px, and _IN_TEXTURE within these.
+_ABOVE_TEXTURE = 4.0  # Between those, it is so many median deviations of the grey levels.
+_ABOVE_NOISE = 3.0  # It is also so many deviations of the noise's response,
+_MASKED = 0.3  # this share of any edge within 3 px,
+_RINGING = 10  # and _IN_TEXTURE of any within so many.
 _SHADING = 0.95  # A gradient that stays above this share of its peak for 3 px is no edge.
 
 _TAPS = np.arange(-3, 4)
