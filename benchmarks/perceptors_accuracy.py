@@ -18,6 +18,7 @@ from apperceive.radar import (
 )
 from apperceive.radar.injection import band_dopplers
 from apperceive.radar.targets import target_echo
+from apperceive.reports.reproduction_claims import Estimate
 from apperceive.signals import ConvPerceptor, SparsePerceptor
 from apperceive.support.threads import blocks
 from benchmarks.inputs import DATA
@@ -45,7 +46,8 @@ class Figures:
             columns = list(dict.fromkeys(column for cells in rows.values() for column in cells))
             table(f"Perceptors: {title} (%)", "Method", *columns)
             for name, cells in rows.items():
-                pairs = (trials.interval(cells[column]) for column in columns)
+                means = (Estimate.mean(cells[column]) for column in columns)
+                pairs = ((each.value, each.high - each.value) for each in means)
                 row(name, *(f"{mean:.1f} ± {half:.1f}" for mean, half in pairs))
 
 

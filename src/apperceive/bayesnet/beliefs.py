@@ -8,6 +8,7 @@ import numpy as np
 from apperceive.bayesnet.errors import UnknownNameError, unknown_state, unknown_variable
 from apperceive.bayesnet.layout import Layout
 from apperceive.support.checks import Floats, Indices
+from apperceive.support.wording import counted
 
 _SHOWN_VARIABLES = 40
 
@@ -117,7 +118,7 @@ class Propagation(Beliefs):
     @property
     def status(self) -> str:
         """How far the beliefs can be trusted, in a few words."""
-        count = f"{self.n_iterations:,} iteration{'s' * (self.n_iterations != 1)}"
+        count = counted(self.n_iterations, "iteration")
         if not self.converged:
             return f"approximate, NOT converged after {count}, last change {self.change:.2g}"
         return "exact" if self.exact else f"approximate, converged in {count}"

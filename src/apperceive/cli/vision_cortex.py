@@ -9,9 +9,9 @@ from apperceive.cli.vision_inputs import built_in, open_model
 from apperceive.cli.vision_seeing import Shot
 from apperceive.reports.percept_glimpse import Glimpse
 from apperceive.reports.percept_summary import CREDIT, Lesson, Sighting
-from apperceive.reports.text import counted
 from apperceive.support.checks import check_positive
 from apperceive.support.progress import stage
+from apperceive.support.wording import counted
 from apperceive.vision import Cortex, Percept, stimuli
 from apperceive.vision.folders import Listing, as_label
 from apperceive.vision.images import Grey, read_frames, read_image

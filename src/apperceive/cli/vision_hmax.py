@@ -13,8 +13,8 @@ from apperceive.cli.vision_seeing import Shot
 from apperceive.reports import hmax_summary
 from apperceive.reports.hmax_summary import Verdict
 from apperceive.reports.percept_summary import pictured
-from apperceive.reports.text import counted
 from apperceive.support.checks import Array, check_choice
+from apperceive.support.wording import counted
 from apperceive.vision import HMAX, BayesianHMAX, Response
 from apperceive.vision.export import save_arrays
 from apperceive.vision.hmax.classic import MOST_PIXELS_KEPT

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import stats
 from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import scale
 
@@ -234,8 +233,3 @@ def learning_curve(
         errors.append(np.mean((chances - labels) ** 2))
         model.partial_fit(batch, labels, classes=[0, 1])
     return np.array(errors)
-
-
-def interval(values: Sequence[float]) -> tuple[float, float]:
-    """Return the mean of several seeds' figures, and the half-width of its 95% interval."""
-    return float(np.mean(values)), float(stats.sem(values) * stats.t.ppf(0.975, len(values) - 1))

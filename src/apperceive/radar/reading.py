@@ -26,7 +26,7 @@ from apperceive.support.signal_files.reading import (
 )
 from apperceive.support.signal_files.records import SignalFileError
 
-AnyPath = TypeVar("AnyPath", bound=PurePath)
+SomePath = TypeVar("SomePath", bound=PurePath)
 
 _NETCDF, _PACKED = (".cdf", ".nc"), (".zip", ".gz")
 _SIGMF = (".sigmf", ".sigmf-meta", ".sigmf-data")
@@ -152,7 +152,7 @@ def _read_sigmf(path: Path) -> Recording:
     return Recording(samples, dataset.get_global_field("core:sample_rate"), carrier)
 
 
-def _beside(path: AnyPath, suffix: str) -> AnyPath:
+def _beside(path: SomePath, suffix: str) -> SomePath:
     """Return the path with another suffix, in the letter case of its own."""
     return path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
 

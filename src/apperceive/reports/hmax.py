@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from apperceive.reports.hmax_summary import MEASURES, Verdict, ranked, table
 from apperceive.reports.hmax_views import View, plot_view
 from apperceive.reports.page import Picture, Section, Slider, write_page
-from apperceive.reports.text import counted
 from apperceive.support.progress import stage
+from apperceive.support.wording import counted
 from apperceive.vision.folders import as_label
 
 DETAILED = 4

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from apperceive.reports.percept_summary import NO_OBJECT
 from apperceive.reports.table import Table
-from apperceive.reports.text import counted, dumps, wrote
+from apperceive.reports.text import dumps, wrote
+from apperceive.support.wording import counted
 from apperceive.vision import HMAX, BayesianHMAX
 from apperceive.vision.folders import Listing, as_label
 

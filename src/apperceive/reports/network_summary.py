@@ -7,7 +7,8 @@ from pathlib import Path
 
 from apperceive.bayesnet import Beliefs, Network, Propagation
 from apperceive.reports.table import Table
-from apperceive.reports.text import counted, dumps, printable, wrote
+from apperceive.reports.text import dumps, wrote
+from apperceive.support.wording import counted, printable
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,8 @@ import numpy as np
 
 from apperceive.reports.percept_glimpse import Glimpse
 from apperceive.reports.table import Table
-from apperceive.reports.text import counted, dumps, wrote
+from apperceive.reports.text import dumps, wrote
+from apperceive.support.wording import counted
 from apperceive.vision import Cortex, PerceivedObject, Percept
 from apperceive.vision.folders import as_label
 

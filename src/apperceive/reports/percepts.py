@@ -14,8 +14,8 @@ from apperceive.reports.percept_summary import (
     joined,
     pictured,
 )
-from apperceive.reports.text import counted
 from apperceive.support.progress import stage
+from apperceive.support.wording import counted
 from apperceive.vision import Percept
 
 DETAILED = 6

@@ -13,7 +13,7 @@ from apperceive.radar.metrics import Rate
 from apperceive.reports.page import Picture, Section, write_page
 from apperceive.reports.radar_summary import Facts
 from apperceive.reports.table import Table
-from apperceive.reports.text import printable
+from apperceive.support.wording import printable
 
 _THRESHOLDS = {
     "time": "set on the clutter of each file's first 69% and tested on the rest",

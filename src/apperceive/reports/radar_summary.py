@@ -13,9 +13,10 @@ import numpy as np
 from apperceive.radar import Detections, Recording, correct, measure_imbalance
 from apperceive.radar.spectra import mean_doppler
 from apperceive.reports.table import Table
-from apperceive.reports.text import counted, dumps, printable
+from apperceive.reports.text import dumps
 from apperceive.support.atomic import atomic_write
 from apperceive.support.signal_files.cells import as_inert_text
+from apperceive.support.wording import counted, printable
 
 Facts = dict[str, Any]
 TRACK_SUFFIXES = (".csv", ".json")

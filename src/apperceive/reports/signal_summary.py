@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from apperceive.reports.table import Table
-from apperceive.reports.text import counted, dumps, printable, wrote
+from apperceive.reports.text import dumps, wrote
 from apperceive.signals import Denoiser
 from apperceive.signals.standard import Conditions
 from apperceive.support.checks import Array
 from apperceive.support.signal_files import SignalFile
+from apperceive.support.wording import counted, printable
 
 _LISTED_CHANNELS = 16
 

@@ -1,4 +1,4 @@
-"""What all commands' summaries share: counts in words, the files written, and JSON."""
+"""What all commands' summaries share: the files written, and JSON."""
 
 import json
 import math
@@ -8,15 +8,7 @@ from typing import Any
 
 import numpy as np
 
-
-def counted(count: int, noun: str) -> str:
-    """Return a number with its noun, in the plural if need be."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def printable(name: object) -> str:
-    """Return a name as valid text. A file's name can hold bytes that are not."""
-    return str(name).encode(errors="surrogateescape").decode(errors="replace")
+from apperceive.support.wording import printable
 
 
 def wrote(*files: Path | str | None) -> list[str]:

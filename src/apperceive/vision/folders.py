@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from apperceive.support.wording import printable
 from apperceive.vision.images import FORMAT_NAMES
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".tif", ".tiff")
@@ -77,8 +78,7 @@ def find_classes(folder: str | os.PathLike[str]) -> Listing:
 
 def as_label(name: object) -> str:
     """Return a name as valid text, with its accents spelt alike on every file system."""
-    text = str(name).encode(errors="surrogateescape").decode(errors="replace")
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", printable(name))
 
 
 def natural_order(path: Path) -> list[tuple[list[str | int], str]]:

@@ -60,13 +60,18 @@ def find_edges(image: Grey, noise: float = 0.0) -> Edges:
         for axis in (1, 0)
     )
     strength = np.pad(np.sqrt(dx * dx + dy * dy), MARGIN, mode="edge")
-    strongest, greys = float(strength.max()), np.sort(image[::3, ::3], axis=None)
-    texture = _ABOVE_TEXTURE * float(np.sort(abs(greys - greys[len(greys) // 2]))[len(greys) // 2])
+    strongest, greys = float(strength.max()), image[::3, ::3].ravel()
+    texture = _ABOVE_TEXTURE * float(_middle(abs(greys - _middle(greys))))
     floor = min(max(texture, _FAINTEST * strongest), _IN_TEXTURE * strongest)
     floor = max(floor, _ABOVE_NOISE * noise / 2, 1e-4)
     at, normal = np.empty((2, np.count_nonzero(strength > floor)), np.complex64)
     count = _trace_ridges(dx, dy, strength, floor, _IN_TEXTURE * strongest, at, normal)
     return indexed(at[:count], normal[:count], image.shape, signed=True)
+
+
+def _middle(values: Values) -> np.floating:
+    """Return the upper median, which is one of the values."""
+    return np.partition(values, len(values) // 2)[len(values) // 2]
 
 
 def frame_of(edges: Edges) -> tuple[int, int]:
